@@ -1,0 +1,33 @@
+use std::io;
+use std::path::PathBuf;
+
+/// Why a command did not run, or could not be followed to its end.
+#[derive(Debug, thiserror::Error)]
+pub enum SandboxError {
+    /// There is no sandbox for this operating system or processor.
+    #[error("commands run only in the sandbox, which needs Linux on x86-64 or ARM64")]
+    UnsupportedSystem,
+    /// Landlock is missing, switched off or too old.
+    #[error("this kernel cannot confine a command: it takes Linux 5.19 or later with Landlock on")]
+    UnsupportedKernel,
+    /// The kernel has Landlock, and refused a rule.
+    #[error("cannot restrict the command's files with Landlock: {0}")]
+    Landlock(io::Error),
+    /// The kernel refused the system call filter.
+    #[error("cannot restrict the command's system calls with seccomp: {0}")]
+    Seccomp(io::Error),
+    /// One of the job's folders is missing or is no folder.
+    #[error("cannot open the folder {}: {cause}", path.display())]
+    Folder {
+        /// The folder, as the job names it.
+        path: PathBuf,
+        /// What the system answered.
+        cause: io::Error,
+    },
+    /// The shell did not start.
+    #[error("cannot start the command: {0}")]
+    Start(io::Error),
+    /// The command started, and its output or exit status was lost.
+    #[error("cannot read the command's result: {0}")]
+    Collect(io::Error),
+}
