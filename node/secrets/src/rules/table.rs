@@ -1,0 +1,65 @@
+use super::Rule;
+use crate::plausible::{assigned, issued, random, url_password};
+
+/// The specific before the general: of two rules that match one value, the first names it.
+#[rustfmt::skip]
+pub(crate) static RULES: [Rule; 25] = [
+    // The header alone is no secret: a full line of base64 must follow, after whatever quoting,
+    // line numbers or PEM fields. The footer may have been cut off.
+    Rule::new("private key", &["PRIVATE KEY"],
+        r"(?x) -----BEGIN [\ A-Z0-9]* PRIVATE\ KEY (?:\ BLOCK)? -----
+          (?:[^-]|-[^-]){0,160}? [A-Za-z0-9+/]{60,}
+          (?: [^-]* -----END [\ A-Z0-9]* ----- | (?: (?:\s|\\[nr])+ [A-Za-z0-9+/=]{16,} )* )",
+        |_| true),
+    Rule::new("age private key", &["AGE-SECRET-KEY-"],
+        r"AGE-SECRET-KEY-1[A-Z0-9]{58}", issued),
+    Rule::new("BundleFabric API token", &["bft_"],
+        r"bft_[a-z2-7]{52}", issued),
+    Rule::new("AWS access key", &["AKIA", "ASIA"],
+        r"(?:AKIA|ASIA)[A-Z2-7]{16}\b", issued),
+    Rule::new("GitHub token", &["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"],
+        r"gh[pousr]_[A-Za-z0-9]{36,}|github_pat_[A-Za-z0-9]{22}_[A-Za-z0-9]{59}", issued),
+    Rule::new("GitLab token", &["glpat-", "gldt-", "glrt-", "glptt-"],
+        r"gl(?:pat|dt|rt|ptt)-[\w-]{20,}(?:\.[a-z0-9]{2}\.[a-z0-9]{9})?", random),
+    Rule::new("Slack token", &["xox", "xapp-"],
+        r"(?:xox[abeprs]|xapp)-\d+-[A-Za-z0-9-]{20,}", issued),
+    Rule::new("Slack webhook", &["hooks.slack.com"],
+        r"hooks\.slack\.com/services/(T[A-Z0-9]+/B[A-Z0-9]+/[A-Za-z0-9]{24})", issued),
+    Rule::new("Discord webhook", &["/api/webhooks/"],
+        r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{60,})", issued),
+    Rule::new("Telegram bot token", &[":AA"],
+        r"\d{8,10}:AA[\w-]{33}", issued),
+    Rule::new("Stripe key", &["k_live_", "whsec_"],
+        r"[sr]k_live_[A-Za-z0-9]{24,}|whsec_[A-Za-z0-9+/]{32,}", issued),
+    Rule::new("Anthropic API key", &["sk-ant-"],
+        r"sk-ant-[a-z]+\d\d-[\w-]{80,}", issued),
+    Rule::new("OpenRouter API key", &["sk-or-"],
+        r"sk-or-v1-[a-f0-9]{64}", issued),
+    Rule::new("OpenAI API key", &["sk-"],
+        r"sk-(?:proj|svcacct|admin)-[\w-]{40,}|\bsk-[A-Za-z0-9]{32,}", random),
+    Rule::new("Groq API key", &["gsk_"],
+        r"gsk_[A-Za-z0-9]{52}", issued),
+    Rule::new("Google credential", &["AIza", "GOCSPX-", "ya29."],
+        r"\b(AIza[\w-]{35}|GOCSPX-[\w-]{28}|ya29\.[\w.-]{60,}\w)(?:[^\w+/-]|$)", issued),
+    Rule::new("npm token", &["npm_"],
+        r"npm_[A-Za-z0-9]{36}\b", random),
+    Rule::new("PyPI token", &["pypi-AgE"],
+        r"pypi-AgE[\w-]{60,}", issued),
+    Rule::new("Hugging Face token", &["hf_"],
+        r"hf_[A-Za-z0-9]{34}\b", issued),
+    Rule::new("SendGrid API key", &["SG."],
+        r"SG\.[\w-]{22}\.[\w-]{43}", issued),
+    Rule::new("DigitalOcean token", &["dop_v1_", "doo_v1_", "dor_v1_"],
+        r"do[por]_v1_[a-f0-9]{64}", issued),
+    Rule::new("JSON Web Token", &[".eyJ"],
+        r"eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{40,}", issued),
+    Rule::new("password in a URL", &["://"],
+        r#"://[^\s:/?#@"'`<>]*:([^\s/?#@"`]{4,})@[\w\[]"#, url_password),
+    Rule::new("authorization header", &["bearer ", "basic "],
+        r#"(?i)authorization["']?[ \t]*[:=,][ \t]*["']?(?:bearer|basic) +([\w.~+/-]{16,}=*)"#, random),
+    Rule::new("password, token or key", &["pass", "pwd", "secret", "token", "key"],
+        r#"(?xi) (?:pass(?:word|wd|phrase)?|pwd|secret|token|key) (?:_base|_hex|_b64)?
+           \\?["'`]? [\ \t]* (?::=|=>|[:=]) [\ \t]* \\?["'`]?
+           ([\w+/.~!@\#$%^*-]{12,}=*)"#,
+        assigned),
+];
