@@ -1,0 +1,46 @@
+//! The table of rules. Every finding on a command comes from one of them.
+
+mod destructive;
+mod opaque;
+mod outward;
+mod pattern;
+mod rights;
+mod secrets;
+
+pub(super) use destructive::{DELETES, DROPS_DATA, OVERWRITES};
+pub(super) use opaque::{
+    DOES_NOT_PARSE, RUNS_COMPUTED, RUNS_DOWNLOAD, RUNS_FOREIGN_PROGRAM, TOO_INVOLVED,
+};
+pub(super) use outward::{SENDS, SENDS_AFTER_UNTRUSTED};
+pub(super) use rights::EDITS_RIGHTS;
+pub(super) use secrets::{READS_CREDENTIALS, SHOWS_SECRET};
+
+use super::call::Call;
+use crate::Reason;
+
+pub(super) struct Rule {
+    pub(super) reason: Reason,
+    pub(super) why: &'static str,
+    /// The calls that break this rule by their words alone, in the language of [`pattern`].
+    /// A rule that has a name is also raised by the code that follows targets and data.
+    calls: &'static [&'static str],
+    /// Commands that it must match.
+    #[cfg_attr(not(test), expect(dead_code, reason = "the examples are tests"))]
+    pub(super) matches: &'static [&'static str],
+    /// Commands that it must not match.
+    #[cfg_attr(not(test), expect(dead_code, reason = "the examples are tests"))]
+    pub(super) spares: &'static [&'static str],
+}
+
+pub(super) fn all() -> impl Iterator<Item = &'static Rule> {
+    [destructive::RULES, secrets::RULES, rights::RULES, opaque::RULES, outward::RULES]
+        .into_iter()
+        .flatten()
+}
+
+/// The rules that `call` breaks by its words alone.
+pub(super) fn matching(call: &Call) -> impl Iterator<Item = &'static Rule> {
+    let rehearses = call.has("--help|--dry-run|--dryrun")
+        && !call.values("--dry-run").any(|it| it.text == "none" || it.text == "false");
+    all().filter(move |rule| !rehearses && rule.calls.iter().any(|it| pattern::matches(it, call)))
+}
