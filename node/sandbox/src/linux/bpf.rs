@@ -67,11 +67,19 @@ impl Program {
     }
 
     pub(super) fn when(&mut self, call: c_long, argument: Argument, action: Action) {
+        self.compare(call, argument, true, action);
+    }
+
+    pub(super) fn unless(&mut self, call: c_long, argument: Argument, action: Action) {
+        self.compare(call, argument, false, action);
+    }
+
+    fn compare(&mut self, call: c_long, argument: Argument, if_equal: bool, action: Action) {
         self.0.extend([
             jump(BPF_JEQ, call as u32, 0, 5),
             load(offset_of!(seccomp_data, args) + size_of::<u64>() * argument.position),
             statement(BPF_ALU | BPF_AND, argument.mask),
-            jump(BPF_JEQ, argument.value, 0, 1),
+            jump(BPF_JEQ, argument.value, (!if_equal).into(), if_equal.into()),
             decide(action),
             load(offset_of!(seccomp_data, nr)),
         ]);

@@ -30,7 +30,7 @@ fn sockets(program: &mut Program) {
     program.always(&[SYS_socket, SYS_bind, SYS_connect], Fail(EPERM));
     // Event loops use a connected pair as a pipe. A datagram pair could send to any address.
     let pairs = [SOCK_STREAM, SOCK_SEQPACKET].map(|kind| Argument::masked(1, 0xf, kind));
-    program.when(SYS_socketpair, Argument::is(0, AF_TIPC), Fail(EPERM));
+    program.unless(SYS_socketpair, Argument::is(0, AF_UNIX), Fail(EPERM));
     program.only(SYS_socketpair, &pairs, EPERM);
     // What is queued on a ring never meets the filter.
     program.always(&[SYS_io_uring_setup, SYS_io_uring_enter, SYS_io_uring_register], Fail(ENOSYS));
@@ -100,17 +100,18 @@ fn other_processes(program: &mut Program) {
         SYS_sched_setparam,
         SYS_sched_setscheduler,
     ] {
-        program.only(call, &[Argument::is(0, 0)], EPERM);
+        program.unless(call, Argument::is(0, 0), Fail(EPERM));
     }
     for (call, user) in [(SYS_setpriority, PRIO_USER as c_int), (SYS_ioprio_set, IOPRIO_WHO_USER)] {
         program.when(call, Argument::is(0, user), Fail(EPERM));
-        program.only(call, &[Argument::is(1, 0)], EPERM);
+        program.unless(call, Argument::is(1, 0), Fail(EPERM));
     }
 }
 
 fn confinement(program: &mut Program, group: Pid) {
-    program.always(&[SYS_setsid], Fail(EPERM));
-    program.only(SYS_setpgid, &[Argument::is(1, group.as_raw_pid())], EPERM);
+    // A would-be daemon, such as git's housekeeping, carries on and dies with the group.
+    program.always(&[SYS_setsid], Ignore);
+    program.unless(SYS_setpgid, Argument::is(1, group.as_raw_pid()), Fail(EPERM));
 
     let escapes = CLONE_NEWCGROUP
         | CLONE_NEWIPC
@@ -120,14 +121,14 @@ fn confinement(program: &mut Program, group: Pid) {
         | CLONE_NEWUSER
         | CLONE_NEWUTS
         | CLONE_PARENT;
-    program.only(SYS_clone, &[Argument::masked(0, escapes, 0)], EPERM);
+    program.unless(SYS_clone, Argument::masked(0, escapes, 0), Fail(EPERM));
     // Its flags are behind a pointer too. C libraries fall back to `clone`.
     program.always(&[SYS_clone3], Fail(ENOSYS));
     program.always(&[SYS_unshare, SYS_setns, SYS_mount, SYS_open_tree], Fail(EPERM));
 
     // Once the node has died, a listener of the command's own could answer in its place.
     let listener = SECCOMP_FILTER_FLAG_NEW_LISTENER as c_int;
-    program.only(SYS_seccomp, &[Argument::masked(1, listener, 0)], EPERM);
+    program.unless(SYS_seccomp, Argument::masked(1, listener, 0), Fail(EPERM));
 }
 
 /// What all of a user's processes share, with no path for Landlock to guard.

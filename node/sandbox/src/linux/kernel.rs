@@ -5,7 +5,7 @@ use std::mem;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 
 use libc::{c_long, c_ulong, seccomp_notif, seccomp_notif_resp, sock_filter, sock_fprog};
-use rustix::process::{Resource, Rlimit, setrlimit};
+use rustix::process::{Pid, Resource, Rlimit, setrlimit};
 use tokio::process::Command;
 
 const CAPABILITY_VERSION_3: u32 = 0x2008_0522;
@@ -34,6 +34,14 @@ pub(super) fn drop_capabilities() -> io::Result<()> {
     // SAFETY: version 3 takes a header of two words and two sets of three, and both are live.
     checked(unsafe { libc::syscall(libc::SYS_capset, header.as_mut_ptr(), sets.as_ptr()) })?;
     Ok(())
+}
+
+/// Whether `process` is in `group`. Rustix's `getpgid` assumes a group above 0, which kernel
+/// threads and the children of some inits do not have.
+pub(super) fn is_member(process: Pid, group: Pid) -> io::Result<bool> {
+    // SAFETY: the call takes no pointer.
+    let found = checked(unsafe { libc::getpgid(process.as_raw_pid()) })?;
+    Ok(found == c_long::from(group.as_raw_pid()))
 }
 
 /// Where the calls that a filter asks about arrive.

@@ -14,7 +14,7 @@ use libc::{AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_NOFOLLOW, c_int, c_long};
 use libc::{seccomp_notif, seccomp_notif_resp};
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, Timespec, Timestamps, UTIME_NOW};
 use rustix::io::Errno;
-use rustix::process::{Pid, getpgid};
+use rustix::process::Pid;
 
 use super::kernel::{self, Listener};
 
@@ -94,7 +94,7 @@ impl Supervisor {
     /// A signal goes to one process of the command: not to a group, and not to the guard.
     fn signal(&self, target: c_int) -> io::Result<Permitted> {
         match Pid::from_raw(target.max(0)) {
-            Some(pid) if pid != self.group && getpgid(Some(pid))? == self.group => {
+            Some(pid) if pid != self.group && kernel::is_member(pid, self.group)? => {
                 Ok(Permitted::Proceed)
             }
             _ => Err(Errno::PERM.into()),
