@@ -115,7 +115,9 @@ pub(crate) fn assigned(candidate: &Candidate) -> bool {
     let name = candidate.name();
     // A bare `key` is half of a key-value pair.
     let names_a_credential = name != "key" && !has_any(&name, NOT_CREDENTIALS);
-    let is_code = candidate.after.starts_with(['(', '[', '<']) || candidate.after.starts_with("::");
+    let is_code = candidate.after.starts_with(['(', '[', '<'])
+        || candidate.after.starts_with("::")
+        || candidate.before.ends_with("= ") && candidate.value.contains('.');
     names_a_credential && !is_code && !is_template(candidate.value) && random(candidate)
 }
 

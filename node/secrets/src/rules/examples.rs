@@ -93,6 +93,7 @@ fn lookalikes() -> Vec<(&'static str, String)> {
         plain("password = $DATABASE_PASSWORD"),
         plain("secret: my-app-secret-v2"),
         plain("let token = response.data.oauth2AccessToken;"),
+        plain("OpenKey = win32api.RegOpenKey"),
         plain("signingKey = toBase64Utf8String"),
         plain("let api_key = Ed25519X25519Kdf2::new();"),
         plain("Authorization: Bearer YOUR_ACCESS_TOKEN_HERE"),
