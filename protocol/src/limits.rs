@@ -1,0 +1,85 @@
+//! Every bound on input, in one place.
+
+const KIB: u64 = 1 << 10;
+const MIB: u64 = 1 << 20;
+const GIB: u64 = 1 << 30;
+
+/// The bounds on input. Each is checked before memory is spent.
+#[derive(Debug)]
+pub struct Limits;
+
+impl Limits {
+    /// Bytes of a manifest, and of a bundle's tools or workflows file.
+    pub const MANIFEST: Limit =
+        Limit::new(64 * KIB, "a manifest, tools or workflows file", "64 KiB");
+    /// Nesting in a YAML file.
+    pub const YAML_DEPTH: Limit = Limit::new(32, "nesting in YAML", "32 levels");
+    /// Values that the aliases of a YAML file may expand to.
+    pub const YAML_ALIASES: Limit = Limit::new(10_000, "alias expansion in YAML", "10,000 values");
+    /// Files in a bundle.
+    pub const BUNDLE_FILES: Limit = Limit::new(100_000, "a bundle", "100,000 files");
+    /// Bytes of all files in a bundle.
+    pub const BUNDLE_SIZE: Limit = Limit::new(8 * GIB, "a bundle", "8 GiB");
+    /// Bytes of a path in a bundle.
+    pub const PATH: Limit = Limit::new(KIB, "a path", "1,024 bytes");
+    /// Bytes of one source document.
+    pub const DOCUMENT: Limit = Limit::new(256 * MIB, "one source document", "256 MiB");
+    /// Signed bytes of one statement.
+    pub const STATEMENT: Limit = Limit::new(32 * KIB, "a signed statement", "32 KiB");
+    /// Releases and address records taken from one friend.
+    pub const STATEMENTS_PER_FRIEND: Limit =
+        Limit::new(200_000, "statements taken from one friend", "200,000");
+    /// Revocations taken from one friend. Its own quota, so that releases can't crowd them out.
+    pub const REVOCATIONS_PER_FRIEND: Limit =
+        Limit::new(200_000, "revocations taken from one friend", "200,000");
+    /// Bytes of a JSON request.
+    pub const REQUEST: Limit = Limit::new(MIB, "a JSON request", "1 MiB");
+    /// Bytes of an intent or a command.
+    pub const INTENT: Limit = Limit::new(64 * KIB, "an intent or a command", "64 KiB");
+    /// Bytes of a tool's output that are kept.
+    pub const TOOL_OUTPUT: Limit = Limit::new(MIB, "a tool's output", "1 MiB");
+}
+
+/// One bound, with the words that name it in an error.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Limit {
+    max: u64,
+    subject: &'static str,
+    in_words: &'static str,
+}
+
+impl Limit {
+    const fn new(max: u64, subject: &'static str, in_words: &'static str) -> Self {
+        Self { max, subject, in_words }
+    }
+
+    /// The largest amount allowed.
+    pub const fn max(self) -> u64 {
+        self.max
+    }
+
+    /// Refuses an amount past the bound.
+    pub fn check(self, amount: impl TryInto<u64>) -> Result<(), LimitExceeded> {
+        match amount.try_into() {
+            Ok(amount) if amount <= self.max => Ok(()),
+            _ => Err(LimitExceeded(self)),
+        }
+    }
+}
+
+/// Input went past a [`Limit`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("the limit for {} is {}", .0.subject, .0.in_words)]
+pub struct LimitExceeded(pub Limit);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_limit_admits_its_maximum_and_names_itself_past_it() {
+        assert_eq!(Limits::PATH.check(1024), Ok(()));
+        let refusal = Limits::PATH.check(1025).unwrap_err();
+        assert_eq!(refusal.to_string(), "the limit for a path is 1,024 bytes");
+    }
+}

@@ -1,0 +1,233 @@
+//! `manifest.yaml`: what a bundle is and what it is good for.
+
+use std::{ops::Deref, sync::Arc};
+
+use jiff::civil::Date;
+use serde::Deserialize;
+
+use crate::{
+    Audience, BundleId, BundlePath, Digest, Version,
+    yaml::{self, Words, YamlError},
+};
+
+/// What a node reads from a manifest, whichever of the shapes in use it has.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(from = "RawManifest")]
+pub struct Manifest {
+    pub id: BundleId,
+    pub version: Version,
+    /// A title for people; may be empty.
+    pub name: String,
+    pub description: String,
+    pub domains: Vec<String>,
+    pub keywords: Vec<String>,
+    pub capabilities: Vec<String>,
+    pub platforms: Vec<String>,
+    pub languages: Vec<String>,
+    pub requires_tools: Vec<String>,
+    /// Where the workflows are, if not in the usual place.
+    pub workflows: Option<BundlePath>,
+    /// When the author last checked the knowledge.
+    pub last_verified: Option<Date>,
+    /// The widest audience that the manifest allows.
+    pub widest_audience: Audience,
+}
+
+/// A [`Manifest`] with the bytes that it was read from, so unknown keys and comments are kept.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ManifestFile {
+    bytes: Arc<[u8]>,
+    manifest: Arc<Manifest>,
+}
+
+impl ManifestFile {
+    /// Reads and validates a manifest.
+    pub fn parse(bytes: &[u8]) -> Result<Self, YamlError> {
+        Ok(Self { manifest: Arc::new(yaml::from_bundle(bytes)?), bytes: bytes.into() })
+    }
+
+    /// The file as its author wrote it.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The SHA-256 of the file.
+    pub fn sha256(&self) -> Digest {
+        Digest::of(&self.bytes)
+    }
+}
+
+impl Deref for ManifestFile {
+    type Target = Manifest;
+
+    fn deref(&self) -> &Manifest {
+        &self.manifest
+    }
+}
+
+#[derive(Deserialize)]
+struct RawManifest {
+    id: BundleId,
+    version: Option<Version>,
+    name: Option<String>,
+    description: Option<String>,
+    public: Option<bool>,
+    #[serde(default)]
+    domains: Words,
+    #[serde(default)]
+    keywords: Words,
+    #[serde(default)]
+    capabilities: Words,
+    #[serde(default)]
+    tools_required: Words,
+    meta: Option<Meta>,
+    context: Option<Context>,
+    agent: Option<Agent>,
+    temporal: Option<Temporal>,
+    security: Option<Security>,
+    permissions: Option<Access>,
+}
+
+#[derive(Default, Deserialize)]
+struct Meta {
+    description: Option<String>,
+    domain: Option<String>,
+    subdomain: Option<String>,
+    created_at: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Context {
+    platforms: Words,
+    languages: Words,
+    requires_tools: Words,
+}
+
+#[derive(Deserialize)]
+struct Agent {
+    workflows: Option<BundlePath>,
+}
+
+#[derive(Default, Deserialize)]
+struct Temporal {
+    last_verified: Option<String>,
+    last_updated: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+struct Security {
+    shareable: Option<bool>,
+    contains_secrets: Option<bool>,
+}
+
+#[derive(Deserialize)]
+struct Access {
+    read: Option<String>,
+}
+
+impl From<RawManifest> for Manifest {
+    fn from(raw: RawManifest) -> Self {
+        let meta = raw.meta.unwrap_or_default();
+        let context = raw.context.unwrap_or_default();
+        let temporal = raw.temporal.unwrap_or_default();
+        let security = raw.security.unwrap_or_default();
+
+        let read = raw.permissions.and_then(|access| access.read);
+        let private = security.shareable == Some(false) || security.contains_secrets == Some(true);
+        let ceilings = [
+            // A word that we don't know must not widen the audience.
+            read.map(|word| word.parse().unwrap_or(Audience::Owner)),
+            private.then_some(Audience::Owner),
+            (raw.public == Some(false)).then_some(Audience::Friends),
+        ];
+        let dates = [temporal.last_verified, temporal.last_updated, meta.created_at];
+
+        Self {
+            id: raw.id,
+            version: raw.version.unwrap_or_default(),
+            name: raw.name.unwrap_or_default().trim().into(),
+            description: raw.description.or(meta.description).unwrap_or_default().trim().into(),
+            domains: raw.domains.0.into_iter().chain(meta.domain).chain(meta.subdomain).collect(),
+            keywords: raw.keywords.0,
+            capabilities: raw.capabilities.0,
+            platforms: context.platforms.0,
+            languages: context.languages.0,
+            requires_tools: [context.requires_tools.0, raw.tools_required.0].concat(),
+            workflows: raw.agent.and_then(|agent| agent.workflows),
+            last_verified: dates.iter().flatten().find_map(|date| date.get(..10)?.parse().ok()),
+            widest_audience: ceilings.into_iter().flatten().min().unwrap_or(Audience::Public),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Manifest {
+        Manifest::clone(&ManifestFile::parse(text.as_bytes()).unwrap())
+    }
+
+    fn refusal(text: &str) -> String {
+        ManifestFile::parse(text.as_bytes()).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn the_nested_and_the_flat_shape_read_the_same() {
+        let nested = parse(
+            "id: tags\nmeta: {domain: analytics, description: Debugs tags}\n\
+             context: {requires_tools: [browser]}\ntemporal: {last_verified: 2026-03-16}\nextra: {a: 1}",
+        );
+        let flat = parse(
+            "id: tags\ndescription: Debugs tags\ndomains: analytics\ntools_required: [browser]\n\
+             temporal: {last_updated: '2026-03-16T10:00:00Z'}",
+        );
+        assert_eq!(nested, flat);
+        assert_eq!(flat.last_verified, Some(jiff::civil::date(2026, 3, 16)));
+    }
+
+    #[test]
+    fn numbers_stay_the_text_that_was_typed() {
+        let manifest = parse("id: 2048\nversion: 1.10\nkeywords: [1.50, no, 007]");
+        assert_eq!(manifest.version.to_string(), "1.10");
+        assert_eq!(manifest.keywords, ["1.50", "no", "007"]);
+    }
+
+    #[test]
+    fn a_file_saved_on_windows_reads_the_same() {
+        assert_eq!(parse("\u{feff}id: a\r\nname: Café\r\nmeta:\r\n"), parse("id: a\nname: Café"));
+    }
+
+    #[test]
+    fn a_manifest_can_only_narrow_the_audience() {
+        for (text, widest) in [
+            ("", Audience::Public),
+            ("permissions: {read: friends}", Audience::Friends),
+            ("permissions: {read: staff}", Audience::Owner),
+            ("public: false", Audience::Friends),
+            ("permissions: {read: public}\nsecurity: {shareable: false}", Audience::Owner),
+        ] {
+            assert_eq!(parse(&format!("id: a\n{text}")).widest_audience, widest, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_mistake_is_named_with_its_line() {
+        let error = refusal("id: a\nversion: latest\n");
+        assert!(error.contains("not a version") && error.contains("line 2"), "{error}");
+        assert!(refusal("version: 1.0").contains("id"));
+    }
+
+    #[test]
+    fn size_depth_and_aliases_are_bounded() {
+        assert!(refusal(&format!("id: a\n# {}", "x".repeat(65_536))).contains("64 KiB"));
+        let deep = refusal(&format!("id: a\nx: {}{}", "[".repeat(40), "]".repeat(40)));
+        assert!(deep.to_lowercase().contains("depth"), "{deep}");
+        let laughs = (1..12).fold("id: a\nl0: &l0 [x, x]\n".to_owned(), |text, n| {
+            let alias = format!("*l{}", n - 1);
+            format!("{text}l{n}: &l{n} [{}]\n", [alias.as_str(); 8].join(", "))
+        });
+        assert!(ManifestFile::parse(laughs.as_bytes()).is_err());
+    }
+}
