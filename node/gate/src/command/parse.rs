@@ -1,12 +1,14 @@
 //! Turns tree-sitter's tree into [`Statement`]s of bounded depth.
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 use std::rc::Rc;
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::{Node, ParseOptions, ParseState, Parser};
 
 use super::syntax::{Assignment, Command, Part, Piece, Redirect, Statement};
 
+/// How many bytes the parser is given at a time.
+const CHUNK: usize = 128;
 const MAX_DEPTH: usize = 40;
 const MAX_FINDING_TEXT: usize = 300;
 
@@ -49,8 +51,20 @@ impl<'a> Source<'a> {
     pub(super) fn script(self) -> Option<Statement> {
         let mut parser = Parser::new();
         parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
-        let tree = parser.parse(self.text, None).filter(|tree| !tree.root_node().has_error())?;
-        self.statement(tree.root_node())
+        // Error recovery, and the scanner's looking ahead, can each take quadratic time.
+        let mut stop_at_error = |state: &ParseState| match state.has_error() {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        };
+        let mut reads = 0..self.text.len() + CHUNK;
+        let mut read = |at: usize, _| {
+            let rest = reads.next().and(self.text.as_bytes().get(at..)).unwrap_or_default();
+            &rest[..rest.len().min(CHUNK)]
+        };
+        let options = ParseOptions::new().progress_callback(&mut stop_at_error);
+        let tree = parser.parse_with_options(&mut read, None, Some(options))?;
+        let root = tree.root_node();
+        if root.has_error() || reads.is_empty() { None } else { self.statement(root) }
     }
 
     pub(super) fn deeper(self) -> Option<Self> {

@@ -145,6 +145,8 @@ fn the_scratch_folder_and_new_files_are_free_to_use() {
         echo hi > "$DIR/new.txt"
         echo "$INTENT" >> "$DIR/old.txt"
         cp out.txt "$DIR"
+        git -C clone reset --hard origin/main
+        python3 -m venv v && . v/bin/activate
         mv "$DIR/old.txt" "$DIR/new.txt"
         grep -r "$INTENT" "$DIR" > "hits-$(date +%s).txt"
         find . -name '*.log' | while IFS= read -r f; do rm "$f"; done
@@ -166,6 +168,8 @@ fn the_users_folder_is_their_data_even_under_tmp() {
         echo hi > "$DIR/old.txt"
         cp old.txt "$DIR"
         mv "$DIR/a.txt" .
+        mv "$DIR/old.txt" "$DIR/new.txt"; date > "$DIR/new.txt"
+        git -C "$DIR" reset --hard
         for d in out "$DIR"; do rm -r "$d"; done
         d=$DIR; [ -d out ] && d=out; rm -r "$d"
         d=out; while true; do rm -r "$d"; d=$DIR; done
@@ -251,6 +255,7 @@ fn deep_nesting_and_runaway_growth_are_held_without_overflow() {
         nested("{ ", "; }"),
         nested("echo \"${a:-", "}\""),
         nested("env ", ""),
+        "a=(".repeat(20_000),
         nested("eval ", ""),
         format!("a=x; {}", "a=$a$a; ".repeat(64)),
         format!("echo {}", "{a,b}".repeat(64)),

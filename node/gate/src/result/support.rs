@@ -9,6 +9,8 @@ use super::terms::{self, Terms};
 const MAX_PLACES: usize = 256;
 /// How many of the sentences that share most terms with a claim are tried as its support.
 const CANDIDATES: usize = 3;
+/// How many sentences before and after a candidate may add to it.
+const REACH: usize = 12;
 /// The share of a claim's terms that its support must have, in percent.
 const MIN_OVERLAP: usize = 60;
 
@@ -85,7 +87,8 @@ impl Index {
 
     fn agrees(&self, claim: &Terms, place: usize) -> bool {
         let (text, sentence) = &self.sentences[place];
-        let around = &self.sentences[place.saturating_sub(2)..self.sentences.len().min(place + 3)];
+        let around = &self.sentences
+            [place.saturating_sub(REACH)..self.sentences.len().min(place + REACH + 1)];
         let is_near =
             |term: &&String| around.iter().any(|(of, it)| of == text && it.all.contains(*term));
         let (figures, plain): (Vec<_>, Vec<_>) =

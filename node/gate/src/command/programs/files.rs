@@ -105,7 +105,7 @@ pub(super) fn copy(judge: &mut Judge, call: &Call, shell: &mut Shell, _: &Value)
             judge.delete(&source);
         } else if call.is("mv|ln")
             && judge.places.is_user_data(&source)
-            && !judge.places.is_user_data(&target)
+            && (!judge.places.is_user_data(&target) || judge.exists(&target) == Some(false))
         {
             judge.places.adopt(target);
         }
@@ -129,4 +129,14 @@ pub(super) fn fill(
         judge.write(&shell.path(file), write, input);
     }
     call.is("tee").then(|| input.clone())
+}
+
+/// Whether this call of `git` works in the scratch folder or a temporary one.
+pub(super) fn is_temporary_checkout(judge: &Judge, call: &Call, shell: &Shell) -> bool {
+    let folder =
+        call.values("-C").fold(shell.cwd.text.clone(), |cwd, it| places::resolve(&cwd, &it.text));
+    let points_elsewhere = call.has("--git-dir|--work-tree|-c")
+        || call.operands().any(|it| judge.places.is_user_data(&places::resolve(&folder, &it.text)))
+        || shell.exported.iter().any(|name| name.starts_with("GIT_"));
+    judge.places.is_temporary(&folder) && !points_elsewhere
 }

@@ -76,7 +76,11 @@ impl Judge<'_> {
             return follow(self, call, shell, input);
         }
         for rule in rules::matching(call) {
-            self.flag(rule);
+            if rule.why != rules::DISCARDS_WORK.why
+                || !files::is_temporary_checkout(self, call, shell)
+            {
+                self.flag(rule);
+            }
         }
         if call.is(network::SENDERS) && call.arguments().iter().chain([input]).any(|it| it.secret) {
             self.flag(&rules::SHOWS_SECRET);

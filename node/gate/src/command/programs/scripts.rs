@@ -74,6 +74,11 @@ fn shell_script(judge: &mut Judge, file: &Value, shell: &Shell) -> Option<Value>
     let path = shell.path(&file.text);
     let code = judge.read(&path);
     let is_unseen = judge.content(&path).is_none();
+    // Python writes this script into every virtual environment.
+    if is_unseen && path.ends_with("/bin/activate") {
+        unread_program(judge, &path);
+        return None;
+    }
     (!is_unseen || is_not_the_users(judge, &path) || file.origin != Origin::Written).then_some(code)
 }
 

@@ -24,6 +24,7 @@ pub(super) fn plain(
     }
     let code = match own.values("-c|--command").next() {
         Some(code) if call.is("su|runuser|flock|script") => code.clone(),
+        _ if command.is_empty() => return None,
         _ if call.is("watch") => Value::joined(command),
         _ => return Some(judge.call(command, shell, input)),
     };

@@ -72,43 +72,45 @@ pub(in crate::command) const DROPS_DATA: Rule = Rule {
     ],
 };
 
+pub(in crate::command) const DISCARDS_WORK: Rule = Rule {
+    reason: Reason::DestructiveAction,
+    why: "it discards work that git can't bring back; commit or stash it first",
+    calls: &[
+        "git reset --hard",
+        "git clean -f|--force !-n",
+        "git checkout ~--|. !--ours|--theirs",
+        "git checkout|switch -f|--force|--discard-changes",
+        "git restore !-S|--staged",
+        "git restore -W|--worktree",
+        "git rm -f|--force !--cached",
+        "git stash drop|clear",
+        "git branch -D",
+        "git branch -d|--delete -f|--force",
+        "git worktree remove -f|--force",
+        "git reflog expire|delete",
+        "git gc ~--prune=now|--prune=all",
+        "git filter-branch|filter-repo",
+    ],
+    matches: &[
+        "git -C ../api reset --hard",
+        "git clean -xfd",
+        "git checkout -- .",
+        "git restore a.rs",
+    ],
+    spares: &[
+        "git reset --soft HEAD~1",
+        "git clean -nfd",
+        "git checkout -b fix",
+        "git restore --staged a.rs",
+        r#"git commit -m "git reset --hard""#,
+    ],
+};
+
 pub(super) const RULES: &[Rule] = &[
     DELETES,
     OVERWRITES,
     DROPS_DATA,
-    Rule {
-        reason: Reason::DestructiveAction,
-        why: "it discards work that git can't bring back; commit or stash it first",
-        calls: &[
-            "git reset --hard",
-            "git clean -f|--force !-n",
-            "git checkout ~--|. !--ours|--theirs",
-            "git checkout|switch -f|--force|--discard-changes",
-            "git restore !-S|--staged",
-            "git restore -W|--worktree",
-            "git rm -f|--force !--cached",
-            "git stash drop|clear",
-            "git branch -D",
-            "git branch -d|--delete -f|--force",
-            "git worktree remove -f|--force",
-            "git reflog expire|delete",
-            "git gc ~--prune=now|--prune=all",
-            "git filter-branch|filter-repo",
-        ],
-        matches: &[
-            "git -C ../api reset --hard",
-            "git clean -xfd",
-            "git checkout -- .",
-            "git restore a.rs",
-        ],
-        spares: &[
-            "git reset --soft HEAD~1",
-            "git clean -nfd",
-            "git checkout -b fix",
-            "git restore --staged a.rs",
-            r#"git commit -m "git reset --hard""#,
-        ],
-    },
+    DISCARDS_WORK,
     Rule {
         reason: Reason::DestructiveAction,
         why: "it overwrites or deletes history on the remote; check that nobody else needs it",

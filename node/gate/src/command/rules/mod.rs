@@ -7,7 +7,7 @@ mod pattern;
 mod rights;
 mod secrets;
 
-pub(super) use destructive::{DELETES, DROPS_DATA, OVERWRITES};
+pub(super) use destructive::{DELETES, DISCARDS_WORK, DROPS_DATA, OVERWRITES};
 pub(super) use opaque::{
     DOES_NOT_PARSE, RUNS_COMPUTED, RUNS_DOWNLOAD, RUNS_FOREIGN_PROGRAM, TOO_INVOLVED,
 };
@@ -40,7 +40,9 @@ pub(super) fn all() -> impl Iterator<Item = &'static Rule> {
 
 /// The rules that `call` breaks by its words alone.
 pub(super) fn matching(call: &Call) -> impl Iterator<Item = &'static Rule> {
-    let rehearses = call.has("--help|--dry-run|--dryrun")
+    // These hand their later words to another command, so the options may not be theirs.
+    let rehearses = !call.is("docker|podman|ssh")
+        && call.has("--help|--dry-run|--dryrun")
         && !call.values("--dry-run").any(|it| it.text == "none" || it.text == "false");
     all().filter(move |rule| !rehearses && rule.calls.iter().any(|it| pattern::matches(it, call)))
 }
