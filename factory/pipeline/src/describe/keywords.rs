@@ -1,0 +1,124 @@
+//! The words that tell most about a collection.
+
+use std::collections::{HashMap, HashSet};
+
+use tantivy::tokenizer::{Language, RawTokenizer, Stemmer, StopWordFilter, TextAnalyzer};
+
+use super::{page::Page, words};
+
+/// What one use of a word counts for, by where it stands.
+const IN_HEADING: f32 = 3.0;
+const IN_PROSE: f32 = 1.0;
+const IN_CODE: f32 = 0.3;
+/// This many of the best words are listed even if a topic has them too.
+const LEADING: usize = 24;
+
+/// What English prose is full of on any subject, beyond the stemmer library's short list.
+const COMMONPLACE: &str = "
+    about above after again all already also although always am another any anything aren because
+    been before being below between both can cannot could did didn do does doesn doing don each
+    either else even ever every example few first following from get gets had has have having he her
+    here him his how however instead isn its itself just let like ll look make makes many may me
+    might more most much must my need needs never new next now often once one only other our out
+    over own re really same see shall she should shown shows since so some something still than them
+    therefore thing things those though through too two under until up us use used uses using ve very
+    via want way we well were what when where whether which while who whose why within without won
+    would yet you your";
+
+/// The words of `pages`, best first, each in its most usual spelling.
+pub(super) fn ranked<'a>(pages: &'a [Page], topics: &[String]) -> Vec<&'a str> {
+    let mut vocabulary = Vocabulary::default();
+    pages.iter().for_each(|page| vocabulary.read(page));
+    let mut stem = stemmer();
+    let in_topics: HashSet<_> = topics.iter().flat_map(|it| words::of(it)).map(&mut stem).collect();
+
+    let words = vocabulary.ranked(pages.len()).into_iter().enumerate();
+    let telling = words.filter(|(rank, word)| *rank < LEADING || !in_topics.contains(&stem(word)));
+    telling.map(|(_, word)| word).collect()
+}
+
+#[derive(Default)]
+struct Vocabulary<'a> {
+    spellings: HashMap<&'a str, Spelling>,
+    pages: usize,
+}
+
+#[derive(Default)]
+struct Spelling {
+    uses: usize,
+    /// The weight of its uses on each page that has it, in page order.
+    weights: Vec<(usize, f32)>,
+}
+
+impl<'a> Vocabulary<'a> {
+    fn read(&mut self, page: &'a Page) {
+        let headings = page.headings.iter().map(|(_, heading)| (heading, IN_HEADING));
+        for (text, weight) in headings.chain([(&page.prose, IN_PROSE), (&page.code, IN_CODE)]) {
+            for word in words::of(text) {
+                let spelling = self.spellings.entry(word).or_default();
+                spelling.uses += 1;
+                match spelling.weights.last_mut() {
+                    Some((page, sum)) if *page == self.pages => *sum += weight,
+                    _ => spelling.weights.push((self.pages, weight)),
+                }
+            }
+        }
+        self.pages += 1;
+    }
+
+    fn ranked(self, pages: usize) -> Vec<&'a str> {
+        let mut spellings: Vec<_> = self.spellings.into_iter().collect();
+        // Lower case wins a tie, as a capital may only mean that a sentence began.
+        spellings.sort_by(|a, b| (b.1.uses, b.0).cmp(&(a.1.uses, a.0)));
+        drop_commonplace(&mut spellings);
+
+        let mut stem = stemmer();
+        let mut families = HashMap::<String, (&str, Vec<(usize, f32)>)>::new();
+        for (word, spelling) in spellings {
+            families.entry(stem(word)).or_insert((word, Vec::new())).1.extend(spelling.weights);
+        }
+        let scored = families.into_values().map(|(word, weights)| (score(weights, pages), word));
+        let mut scored: Vec<_> = scored.collect();
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+        scored.into_iter().map(|(_, word)| word).collect()
+    }
+}
+
+/// High for a word that some pages dwell on, and low for one that all pages mention in passing.
+fn score(mut weights: Vec<(usize, f32)>, pages: usize) -> f32 {
+    weights.sort_by_key(|(page, _)| *page);
+    let by_page = weights.chunk_by(|a, b| a.0 == b.0);
+    let rarity = (pages as f32 / by_page.clone().count() as f32).ln_1p();
+    let dwelling = by_page.map(|uses| uses.iter().map(|(_, it)| it).sum::<f32>().ln_1p().powi(3));
+    rarity * dwelling.sum::<f32>()
+}
+
+fn drop_commonplace(spellings: &mut Vec<(&str, Spelling)>) {
+    let listed = StopWordFilter::remove(COMMONPLACE.split_whitespace().map(String::from));
+    let mut english = stop_words([StopWordFilter::new(Language::English), Some(listed)]);
+    let mut other = stop_words([Language::French, Language::German].map(StopWordFilter::new));
+    let uses = |all: &[(&str, Spelling)]| all.iter().map(|(_, it)| it.uses).sum::<usize>();
+
+    let english: Vec<_> = spellings.extract_if(.., |(word, _)| english(word)).collect();
+    let other_uses: usize = spellings.iter().filter(|it| other(it.0)).map(|it| it.1.uses).sum();
+    // In English, "bin", "man" and "war" mean something.
+    if other_uses * 4 > uses(&english) {
+        spellings.retain(|(word, _)| !other(word));
+    }
+}
+
+fn stop_words(lists: [Option<StopWordFilter>; 2]) -> impl FnMut(&str) -> bool {
+    let all = TextAnalyzer::builder(RawTokenizer::default()).dynamic();
+    let mut filter =
+        lists.into_iter().flatten().fold(all, |all, it| all.filter_dynamic(it)).build();
+    move |word| !filter.token_stream(&word.to_lowercase()).advance()
+}
+
+fn stemmer() -> impl FnMut(&str) -> String {
+    let mut stemmer =
+        TextAnalyzer::builder(RawTokenizer::default()).filter(Stemmer::default()).build();
+    move |word| {
+        let word = word.to_lowercase();
+        stemmer.token_stream(&word).next().map_or(&word, |token| &token.text).clone()
+    }
+}

@@ -1,0 +1,132 @@
+//! How passages and manifests are laid out as the engine's documents.
+
+use std::{path::Path, sync::LazyLock};
+
+use protocol::{BundleKey, Manifest};
+use tantivy::{
+    IndexBuilder, IndexSettings, TantivyDocument, Term,
+    schema::{
+        FAST, Field, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions,
+        Value,
+    },
+};
+
+use super::{IndexError, Passage};
+
+/// The name is part of the schema. Raise its number when text gives other terms than before, and
+/// every index is rebuilt.
+pub(super) const ANALYZER: &str = "words-1";
+pub(super) const BUNDLE: &str = "bundle";
+
+pub(super) static FIELDS: LazyLock<Fields> = LazyLock::new(Fields::new);
+
+pub(super) struct Fields {
+    schema: Schema,
+    bundle: Field,
+    /// A passage's words, with those of its headings and its file's name.
+    pub(super) passage: Field,
+    /// What a manifest says that the bundle is.
+    pub(super) summary: Field,
+    /// A manifest's lists. They can be long, and so are kept from diluting the summary.
+    pub(super) topics: Field,
+    source: Field,
+    lines: Field,
+    heading: Field,
+    text: Field,
+}
+
+impl Fields {
+    fn new() -> Self {
+        let indexing = TextFieldIndexing::default()
+            .set_tokenizer(ANALYZER)
+            .set_index_option(IndexRecordOption::WithFreqs);
+        let words = TextOptions::default().set_indexing_options(indexing);
+        let mut schema = Schema::builder();
+        Self {
+            bundle: schema.add_text_field(BUNDLE, STRING | FAST | STORED),
+            passage: schema.add_text_field("passage", words.clone()),
+            summary: schema.add_text_field("summary", words.clone()),
+            topics: schema.add_text_field("topics", words),
+            source: schema.add_text_field("source", STORED),
+            lines: schema.add_u64_field("lines", STORED),
+            heading: schema.add_text_field("heading", STORED),
+            text: schema.add_text_field("text", STORED),
+            schema: schema.build(),
+        }
+    }
+
+    pub(super) fn searched(&self) -> [Field; 3] {
+        [self.passage, self.summary, self.topics]
+    }
+}
+
+pub(super) fn schema() -> Schema {
+    FIELDS.schema.clone()
+}
+
+pub(super) fn builder() -> IndexBuilder {
+    let settings =
+        IndexSettings { docstore_compress_dedicated_thread: false, ..Default::default() };
+    tantivy::Index::builder().schema(schema()).settings(settings)
+}
+
+/// The term that all documents of a bundle have.
+pub(super) fn bundle_term(bundle: &BundleKey) -> Term {
+    Term::from_field_text(FIELDS.bundle, &bundle.to_string())
+}
+
+pub(super) fn manifest_document(bundle: &BundleKey, manifest: &Manifest) -> TantivyDocument {
+    let mut document = document_of(bundle);
+    let Manifest { name, description, domains, platforms, languages, .. } = manifest;
+    document.add_text(FIELDS.summary, bundle.id.as_str());
+    for text in [name, description].into_iter().chain(domains).chain(platforms).chain(languages) {
+        document.add_text(FIELDS.summary, text);
+    }
+    for text in manifest.capabilities.iter().chain(&manifest.keywords) {
+        document.add_text(FIELDS.topics, text);
+    }
+    document
+}
+
+pub(super) fn passage_document(bundle: &BundleKey, passage: &Passage) -> TantivyDocument {
+    let Passage { source, lines, heading, text } = passage;
+    let mut document = document_of(bundle);
+    let file = Path::new(source).file_stem().unwrap_or_default().to_string_lossy();
+    // A word in a heading says more about the passage than one in its text, so it counts twice.
+    for words in [&*file, heading, heading, text] {
+        document.add_text(FIELDS.passage, words);
+    }
+    document.add_text(FIELDS.source, source);
+    document.add_text(FIELDS.heading, heading);
+    document.add_text(FIELDS.text, text);
+    for line in lines {
+        document.add_u64(FIELDS.lines, (*line).into());
+    }
+    document
+}
+
+fn document_of(bundle: &BundleKey) -> TantivyDocument {
+    let mut document = TantivyDocument::new();
+    document.add_text(FIELDS.bundle, bundle.to_string());
+    document
+}
+
+pub(super) fn read_bundle(document: &TantivyDocument) -> Result<BundleKey, IndexError> {
+    let key = read_text(document, FIELDS.bundle).and_then(|key| key.parse().ok());
+    key.ok_or(IndexError::Damaged("name for a bundle"))
+}
+
+/// The passage that a document holds; a manifest's holds none.
+pub(super) fn read_passage(document: &TantivyDocument) -> Option<Passage> {
+    let mut lines = document.get_all(FIELDS.lines).filter_map(|it| it.as_u64()?.try_into().ok());
+    Some(Passage {
+        source: read_text(document, FIELDS.source)?.into(),
+        lines: [lines.next()?, lines.next()?],
+        heading: read_text(document, FIELDS.heading)?.into(),
+        text: read_text(document, FIELDS.text)?.into(),
+    })
+}
+
+fn read_text(document: &TantivyDocument, field: Field) -> Option<&str> {
+    document.get_first(field)?.as_str()
+}

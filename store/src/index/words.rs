@@ -1,0 +1,192 @@
+//! From text to words, and from a word to the terms by which it is found.
+
+use std::{iter, ops::RangeInclusive};
+
+use tantivy::tokenizer::{
+    Language, RawTokenizer, Stemmer, TextAnalyzer, Token, TokenStream, Tokenizer,
+};
+use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
+
+/// Longer terms are data, such as base64, that nobody types.
+const MAX_TERM_BYTES: usize = 128;
+const ACCENTS: RangeInclusive<char> = '\u{300}'..='\u{36f}';
+
+/// The words of a text as typed. `--no-verify`, `std::mem::take` and `C++` are one word each, and
+/// so is a run of a script that is written without spaces.
+pub(super) struct Words<'a>(pub(super) &'a str);
+
+impl<'a> Iterator for Words<'a> {
+    type Item = &'a str;
+
+    fn next(&mut self) -> Option<&'a str> {
+        let text = self.0;
+        let start = text.find(char::is_alphanumeric)?;
+        let (before, word) = text.split_at(start);
+        let rest = if word.starts_with(is_unspaced) {
+            word.trim_start_matches(is_unspaced)
+        } else {
+            after_spaced_word(word)
+        };
+        let dashes = before.len() - before.trim_end_matches('-').len();
+        let is_flag = dashes <= 2 && before[..start - dashes].ends_with(is_flag_boundary);
+        let start = if is_flag || dashes == start && dashes <= 2 { start - dashes } else { start };
+        self.0 = rest;
+        Some(&text[start..text.len() - rest.len()])
+    }
+}
+
+fn is_flag_boundary(c: char) -> bool {
+    c.is_whitespace() || "`'\"([|".contains(c)
+}
+
+fn after_spaced_word(mut text: &str) -> &str {
+    loop {
+        text = text.trim_start_matches(is_letter);
+        let joined = text.strip_prefix("::").or(text.strip_prefix(['_', '-', '.', '[', ']']));
+        match joined {
+            Some(rest) if rest.starts_with(is_letter) => text = rest,
+            _ => break,
+        }
+    }
+    let suffixed = text.strip_prefix("++").or(text.strip_prefix('#'));
+    suffixed.filter(|rest| !rest.starts_with(char::is_alphabetic)).unwrap_or(text)
+}
+
+fn is_letter(c: char) -> bool {
+    if c.is_ascii() {
+        return c.is_ascii_alphanumeric();
+    }
+    (c.is_alphanumeric() || is_combining_mark(c)) && !is_unspaced(c)
+}
+
+/// Thai, kana, Han and Hangul, in which spaces do not set words apart.
+fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{e01}'..='\u{e4e}' | '\u{3005}' | '\u{3041}'..='\u{30fa}' | '\u{30fc}'..='\u{30ff}'
+        | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' | '\u{f900}'..='\u{faff}'
+        | '\u{ff66}'..='\u{ff9f}' | '\u{20000}'..='\u{323af}')
+}
+
+/// How a spelling relates to the word that it came from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Form {
+    /// A plain word, or one part of a compound.
+    Part,
+    /// Neighbouring parts run together, or a flag with its dash. It sets the word as typed apart
+    /// from its parts in any order, and lets `wi-fi` meet `wifi`.
+    Joined,
+    /// One or two characters of an unspaced script.
+    Gram,
+}
+
+/// Calls `found` with each spelling of `word`, in lower case and without accents.
+pub(super) fn spellings(word: &str, mut found: impl FnMut(Form, String)) {
+    let mut found = |form, spelling: String| {
+        if spelling.len() <= MAX_TERM_BYTES {
+            found(form, spelling);
+        }
+    };
+    let word = fold(word);
+    if word.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        return found(Form::Part, word);
+    }
+    if word.contains(is_unspaced) {
+        let mut previous = None;
+        for c in word.chars().filter(|c| is_unspaced(*c)) {
+            found(Form::Gram, c.into());
+            if let Some(previous) = previous.replace(c) {
+                found(Form::Gram, String::from_iter([previous, c]));
+            }
+        }
+        return;
+    }
+    // The parts of a version or an address mean nothing apart.
+    if word.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') {
+        return found(Form::Part, word);
+    }
+    let is_joint = |c| matches!(c, '_' | '-' | '.' | ':' | '[' | ']');
+    let parts: Vec<_> = word.split(is_joint).filter(|part| !part.is_empty()).collect();
+    parts.iter().for_each(|part| found(Form::Part, (*part).into()));
+    parts.windows(2).for_each(|pair| found(Form::Joined, pair.concat()));
+    if parts.len() > 2 {
+        found(Form::Joined, parts.concat());
+    }
+    if word.starts_with('-') {
+        found(Form::Joined, format!("-{}", parts.concat()));
+    }
+}
+
+fn fold(word: &str) -> String {
+    if word.is_ascii() {
+        return word.to_ascii_lowercase();
+    }
+    let plain = word.nfkd().filter(|c| !ACCENTS.contains(c)).nfc().flat_map(char::to_lowercase);
+    plain.collect::<String>().replace('ß', "ss").replace('œ', "oe").replace('ς', "σ")
+}
+
+/// `Hash` and `Map` of `HashMap`; nothing for a word with no capital inside.
+fn humps(word: &str) -> impl Iterator<Item = &str> {
+    let starts = word.as_bytes().windows(2).enumerate().filter_map(|(at, pair)| {
+        (pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase()).then_some(at + 1)
+    });
+    let mut start = 0;
+    starts
+        .chain(iter::once(word.len()))
+        .map(move |end| &word[std::mem::replace(&mut start, end)..end])
+        .filter(move |hump| hump.len() < word.len() && hump.chars().all(is_letter))
+}
+
+/// Turns a document's text into terms.
+pub(super) fn analyzer() -> TextAnalyzer {
+    stemming(Speller)
+}
+
+/// Turns one spelling into the term that [`analyzer`] makes of it.
+pub(super) fn stemmer() -> impl FnMut(&str) -> String {
+    let mut analyzer = stemming(RawTokenizer::default());
+    move |spelling| analyzer.token_stream(spelling).next().map_or(spelling, |it| &it.text).into()
+}
+
+fn stemming(tokenizer: impl Tokenizer) -> TextAnalyzer {
+    TextAnalyzer::builder(tokenizer).filter(Stemmer::new(Language::English)).build()
+}
+
+#[derive(Clone)]
+struct Speller;
+
+struct Spellings<'a> {
+    words: Words<'a>,
+    pending: Vec<String>,
+    token: Token,
+}
+
+impl Tokenizer for Speller {
+    type TokenStream<'a> = Spellings<'a>;
+
+    fn token_stream<'a>(&'a mut self, text: &'a str) -> Spellings<'a> {
+        let token = Token { position: 0, ..Token::default() };
+        Spellings { words: Words(text), pending: Vec::new(), token }
+    }
+}
+
+impl TokenStream for Spellings<'_> {
+    fn advance(&mut self) -> bool {
+        loop {
+            if let Some(spelling) = self.pending.pop() {
+                self.token.text = spelling;
+                return true;
+            }
+            let Some(word) = self.words.next() else { return false };
+            for word in iter::once(word).chain(humps(word)) {
+                spellings(word, |_, spelling| self.pending.push(spelling));
+            }
+        }
+    }
+
+    fn token(&self) -> &Token {
+        &self.token
+    }
+
+    fn token_mut(&mut self) -> &mut Token {
+        &mut self.token
+    }
+}
