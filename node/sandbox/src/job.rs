@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 pub struct Job {
     /// Run by bash if the system has it, else by `/bin/sh`.
     pub command: String,
-    /// A folder to read and execute.
-    pub bundle: PathBuf,
+    /// Folders to read and execute, such as the bundle.
+    pub read_only: Vec<PathBuf>,
     /// A folder to read and write. The command starts in it.
     pub scratch: PathBuf,
     /// The folder that the user gave, if any.

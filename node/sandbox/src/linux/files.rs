@@ -37,8 +37,8 @@ impl Files {
 
         let mut writable = Vec::new();
         let dir = job.dir.as_ref().map(|dir| (&dir.path, dir.writable));
-        for (path, may_write) in [(&job.bundle, false), (&job.scratch, true)].into_iter().chain(dir)
-        {
+        let read_only = job.read_only.iter().map(|path| (path, false));
+        for (path, may_write) in read_only.chain([(&job.scratch, true)]).chain(dir) {
             let (folder, real_path) =
                 open(path).map_err(|cause| SandboxError::Folder { path: path.clone(), cause })?;
             ruleset =

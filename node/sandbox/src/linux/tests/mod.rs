@@ -43,7 +43,7 @@ impl Site {
         let variable = |name: &str| (name.to_owned(), self.path(name).display().to_string());
         Job {
             command: command.to_owned(),
-            bundle: self.path("BUNDLE"),
+            read_only: vec![self.path("BUNDLE")],
             scratch: self.path("SCRATCH"),
             dir: Some(Folder { path: self.path("DIR"), writable: self.writable }),
             env: Self::FOLDERS.map(variable).into(),

@@ -76,7 +76,7 @@ async fn background_children_die_when_the_node_is_killed() {
     if let Some(scratch) = env::var_os(SCRATCH).map(PathBuf::from) {
         let job = Job {
             command: format!("{LINGER}; sleep 600"),
-            bundle: scratch.clone(),
+            read_only: Vec::new(),
             scratch,
             dir: None,
             env: [].into(),

@@ -69,7 +69,7 @@ async fn one_stream_may_use_the_whole_limit() {
 #[tokio::test]
 async fn a_missing_folder_is_named_and_nothing_runs() {
     let site = Site::new();
-    let job = Job { bundle: site.path("gone"), ..site.job("touch ran") };
+    let job = Job { read_only: vec![site.path("gone")], ..site.job("touch ran") };
     let error = run(&job).await.unwrap_err();
     assert!(matches!(error, SandboxError::Folder { path, .. } if path == job.bundle));
     assert!(!site.path("SCRATCH/ran").exists());

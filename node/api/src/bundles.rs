@@ -1,0 +1,254 @@
+//! Bundles: making, sharing and checking them.
+//!
+//! A `ref` is `id` or `publisher/id`, either with `@version`, or `sha256:…`. Paths are absolute,
+//! on the node's disk.
+
+use std::path::PathBuf;
+
+use http::StatusCode;
+use jiff::Timestamp;
+use protocol::{Audience, BundleId, Digest, PublicKey, Version};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+calls! {
+    GET "/api/bundles" ListBundles => Vec<Bundle>;
+    GET "/api/bundles/show" Show => Shown;
+    POST "/api/bundles/build" Build => Bundle { const STATUS: StatusCode = StatusCode::CREATED; };
+    POST "/api/bundles/add" Add => Vec<Bundle>;
+    POST "/api/bundles/publish" Publish => Vec<Bundle>;
+    POST "/api/bundles/fetch" Fetch => Vec<Bundle>;
+    POST "/api/bundles/revoke" Revoke => Bundle;
+    POST "/api/bundles/remove" Remove => Bundle;
+    POST "/api/bundles/export" Export => Bundle;
+    POST "/api/bundles/verify" Verify => Vec<Bundle>;
+}
+
+/// One release of a bundle, as this node sees it.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Bundle {
+    /// How to name it in another call.
+    #[serde(rename = "ref")]
+    pub reference: String,
+    #[schema(value_type = String)]
+    pub id: BundleId,
+    #[schema(value_type = String)]
+    pub version: Version,
+    /// `me`, the owner's name for a friend, or `key-` and the start of a stranger's key.
+    pub publisher: String,
+    #[schema(value_type = String)]
+    pub public_key: PublicKey,
+    #[schema(value_type = String)]
+    pub digest: Digest,
+    pub description: String,
+    pub size: u64,
+    pub files: u64,
+    /// `owner`, `friends` or `public`.
+    #[schema(value_type = String)]
+    pub audience: Audience,
+    pub state: State,
+    /// The temporal relevance score, from 0 to 1.
+    pub tps: f64,
+    pub permissions: Permissions,
+    #[schema(value_type = String, format = DateTime)]
+    pub issued_at: Timestamp,
+    /// The publisher's reason, if it is revoked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revoked: Option<String>,
+    /// Who was told, in the reply to a publish or a revocation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reach: Option<Reach>,
+    /// What a person should know about this call's result.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+/// What this node has of a release.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    /// Its manifest is known; it is not searched or run.
+    Announced,
+    Installed,
+    Revoked,
+}
+
+/// What a bundle asks to be allowed.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Permissions {
+    pub tools: Vec<String>,
+    pub hosts: Vec<String>,
+    pub scripts: bool,
+}
+
+impl From<protocol::Permissions> for Permissions {
+    fn from(protocol::Permissions { tools, hosts, scripts }: protocol::Permissions) -> Self {
+        Self { tools: tools.into_iter().collect(), hosts: hosts.into_iter().collect(), scripts }
+    }
+}
+
+/// How many friends have confirmed a statement.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Reach {
+    pub reached: usize,
+    pub friends: usize,
+}
+
+/// What the owner sees before consenting to a release.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Offer {
+    pub bundle: Bundle,
+    /// The path of trust, in words.
+    pub trust: String,
+    /// The version that it would replace.
+    #[schema(value_type = Option<String>)]
+    pub replaces: Option<Version>,
+    /// What it asks for that the version it replaces did not.
+    pub added: Permissions,
+    /// Names the publisher, id and digest. Send it back in `consents` to agree to exactly this.
+    pub consent: String,
+}
+
+/// List installed and announced bundles, by `ref`.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct ListBundles {
+    pub limit: Option<usize>,
+    /// The `ref` of the last bundle of the page before.
+    pub cursor: Option<String>,
+}
+
+/// Describe one bundle.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Show {
+    #[serde(rename = "ref")]
+    pub reference: String,
+}
+
+/// A bundle, and more about it.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Shown {
+    #[serde(flatten)]
+    pub bundle: Bundle,
+    /// The path of trust, in words.
+    pub trust: String,
+    pub capabilities: Vec<String>,
+    /// The names of its workflows, once it is installed.
+    pub workflows: Vec<String>,
+    /// Every known release, the newest first.
+    pub releases: Vec<Bundle>,
+}
+
+/// Build the owner's draft from folders and files of Markdown and text.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Build {
+    #[schema(value_type = Vec<String>)]
+    pub sources: Vec<PathBuf>,
+    #[schema(value_type = String)]
+    pub name: BundleId,
+    /// By default, the next patch after the last published version.
+    #[schema(value_type = Option<String>)]
+    pub version: Option<Version>,
+}
+
+/// Take in a bundle folder, a `.bundle`, or every bundle under a folder.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Add {
+    #[schema(value_type = String)]
+    pub path: PathBuf,
+    /// Consent to whatever signed bundles are there.
+    #[serde(default)]
+    pub yes: bool,
+    /// The `consent` of each offer that the owner agrees to.
+    #[serde(default)]
+    pub consents: Vec<String>,
+}
+
+/// Sign and announce one of the owner's bundles, or every bundle under a folder.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Publish {
+    /// Given with `path`, it is used unless a bundle is right at that path.
+    #[serde(rename = "ref")]
+    pub reference: Option<String>,
+    #[schema(value_type = Option<String>)]
+    pub path: Option<PathBuf>,
+    /// `owner`, `friends` or `public`. By default what the bundle had last, else `friends`.
+    #[schema(value_type = Option<String>)]
+    pub to: Option<Audience>,
+    /// Fingerprints of findings that are not real secrets.
+    #[serde(default)]
+    pub allow: Vec<String>,
+}
+
+/// Transfer, verify and install announced bundles.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Fetch {
+    #[serde(default)]
+    pub refs: Vec<String>,
+    /// Also fetch each newer release of an installed bundle.
+    #[serde(default)]
+    pub updates: bool,
+    /// Consent to whatever `refs` name now.
+    #[serde(default)]
+    pub yes: bool,
+    /// The `consent` of each offer that the owner agrees to.
+    #[serde(default)]
+    pub consents: Vec<String>,
+}
+
+/// Take one of the owner's releases back, for good.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Revoke {
+    #[serde(rename = "ref")]
+    pub reference: String,
+    pub reason: String,
+}
+
+/// Stop searching and running an installed bundle.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Remove {
+    #[serde(rename = "ref")]
+    pub reference: String,
+}
+
+/// Write a signed bundle to a file or a folder.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Export {
+    #[serde(rename = "ref")]
+    pub reference: String,
+    #[schema(value_type = String)]
+    pub path: PathBuf,
+    #[serde(default)]
+    pub format: Format,
+    /// Fingerprints of findings that are not real secrets.
+    #[serde(default)]
+    pub allow: Vec<String>,
+}
+
+/// The shape of an export.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    /// A `.bundle` file.
+    #[default]
+    Bundle,
+    /// A folder.
+    Dir,
+}
+
+/// Check the signature and every hash: of one bundle, of a path, or of all that are installed.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Verify {
+    /// Given with `path`, it is used unless a bundle is right at that path.
+    #[serde(rename = "ref")]
+    pub reference: Option<String>,
+    #[schema(value_type = Option<String>)]
+    pub path: Option<PathBuf>,
+}

@@ -1,0 +1,93 @@
+//! Makes [`Call`]s: over HTTP, or to a router in this process.
+
+use std::{error::Error as StdError, sync::Arc};
+
+use bytes::Bytes;
+use futures::{FutureExt, future::BoxFuture};
+use http::{Method, Request, header};
+use serde_json::Value;
+
+use crate::{Call, Envelope, Error, Kind};
+
+type Failure = Box<dyn StdError + Send + Sync>;
+
+/// Carries a request to a node, and the body of its reply back.
+pub trait Transport: Send + Sync {
+    fn send(&self, request: Request<Bytes>) -> BoxFuture<'_, Result<Bytes, Failure>>;
+}
+
+impl Transport for reqwest::Client {
+    fn send(&self, request: Request<Bytes>) -> BoxFuture<'_, Result<Bytes, Failure>> {
+        async { Ok(self.execute(request.try_into()?).await?.bytes().await?) }.boxed()
+    }
+}
+
+/// A typed client of one node.
+#[derive(Clone)]
+pub struct Client {
+    transport: Arc<dyn Transport>,
+    base: String,
+    token: String,
+}
+
+impl Client {
+    /// A client that reaches the node at `base` through `transport`.
+    pub fn new(transport: impl Transport + 'static, base: &str, token: &str) -> Self {
+        let base = base.trim_end_matches('/').into();
+        Self { transport: Arc::new(transport), base, token: token.into() }
+    }
+
+    /// A client of the node that listens at `base`, such as `http://127.0.0.1:7420`.
+    pub fn http(base: &str, token: &str) -> Result<Self, Error> {
+        // It fails only if a provider is installed already, which is as good.
+        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        // A proxy would see the token, and loading the system's certificates takes longer than a call.
+        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build();
+        Ok(Self::new(http.map_err(|error| Kind::Internal.error(error))?, base, token))
+    }
+
+    /// Makes one call.
+    pub async fn call<C: Call>(&self, call: C) -> Result<C::Reply, Error> {
+        let request = self.request(call).map_err(|error| Kind::Invalid.error(error))?;
+        let body = self.transport.send(request).await.map_err(|error| {
+            let cause = std::iter::successors(Some(&*error as &dyn StdError), |it| (*it).source());
+            let cause = cause.last().map(ToString::to_string).unwrap_or_default();
+            Kind::Unavailable.error(format!("the node at {} did not answer: {cause}", self.base))
+        })?;
+        match serde_json::from_slice(&body) {
+            Ok(Envelope { data: Some(data), .. }) => Ok(data),
+            Ok(Envelope { error: Some(message), details: Some(details), .. }) => {
+                Err(Error { message, details })
+            }
+            _ => Err(Kind::Unavailable
+                .error(format!("{} does not answer like a node of this version", self.base))),
+        }
+    }
+
+    fn request<C: Call>(&self, call: C) -> Result<Request<Bytes>, Failure> {
+        let mut fields: serde_json::Map<_, _> =
+            serde_json::from_value(serde_json::to_value(call)?)?;
+        fields.retain(|_, value| !value.is_null());
+        let mut url = reqwest::Url::parse(&self.base)?;
+        for part in C::PATH.split('/').skip(1) {
+            let field =
+                part.strip_prefix('{').and_then(|name| fields.remove(name.trim_end_matches('}')));
+            let mut path =
+                url.path_segments_mut().map_err(|()| "the node's address is not a URL")?;
+            path.pop_if_empty().push(field.as_ref().and_then(Value::as_str).unwrap_or(part));
+        }
+        let body = if C::METHOD == Method::GET {
+            url.set_query(Some(&serde_urlencoded::to_string(fields)?));
+            Bytes::new()
+        } else {
+            serde_json::to_vec(&fields)?.into()
+        };
+        let request = Request::builder()
+            .method(C::METHOD)
+            .uri(url.as_str())
+            .header(header::HOST, url.authority())
+            .header(header::AUTHORIZATION, format!("Bearer {}", self.token))
+            .header(header::CONTENT_TYPE, "application/json");
+        Ok(request.body(body)?)
+    }
+}

@@ -1,0 +1,30 @@
+//! The types of the HTTP API, and a typed client for it.
+//!
+//! Each request type is a [`Call`]: it knows its route and its reply. The client, the router and
+//! the OpenAPI document are all made from that, so they can't disagree.
+
+/// Declares the route and the reply of request types. Options: `STATUS` and `QUERY` of [`Call`].
+macro_rules! calls {
+    ($($method:ident $path:literal $call:ty => $reply:ty $({ $($option:item)* })?;)*) => {$(
+        impl $crate::Call for $call {
+            const METHOD: http::Method = http::Method::$method;
+            const PATH: &str = $path;
+            type Reply = $reply;
+            $($($option)*)?
+        }
+    )*};
+}
+
+pub mod audit;
+pub mod bundles;
+mod call;
+mod client;
+mod error;
+pub mod resolve;
+pub mod status;
+pub mod tasks;
+pub mod trust;
+
+pub use call::{Call, Done, Envelope};
+pub use client::{Client, Transport};
+pub use error::{Details, Error, Kind};

@@ -1,0 +1,141 @@
+//! Finding passages, and the bundle for an intent.
+
+use std::path::PathBuf;
+
+use protocol::BundleId;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::bundles::State;
+
+calls! {
+    GET "/api/search" Search => Vec<Passage>;
+    POST "/api/resolve" Resolve => Resolution;
+    GET "/api/sources" ListSources => Vec<String>;
+    POST "/api/sources/add" AddSource => Vec<String>;
+    POST "/api/sources/remove" RemoveSource => Vec<String>;
+}
+
+/// Search the passages of installed bundles.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Search {
+    /// Plain text; nothing in it is query syntax.
+    pub q: String,
+    /// A `ref` to search within.
+    pub bundle: Option<String>,
+    /// By default 10, and at most 1,000.
+    pub limit: Option<usize>,
+}
+
+/// A piece of a document.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Passage {
+    pub bundle: String,
+    /// The document's path within its source.
+    pub source: String,
+    /// The first and the last line, counted from 1.
+    pub lines: [u32; 2],
+    pub heading: String,
+    pub text: String,
+    pub score: f32,
+}
+
+impl Passage {
+    /// Where it stands, as `source:from-to`.
+    pub fn place(&self) -> String {
+        format!("{}:{}-{}", self.source, self.lines[0], self.lines[1])
+    }
+}
+
+/// Decide which bundle covers an intent, without acting on it.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Resolve {
+    pub intent: String,
+    /// Folders and files to build from, besides the owner's sources.
+    #[serde(default)]
+    #[schema(value_type = Vec<String>)]
+    pub from: Vec<PathBuf>,
+}
+
+/// What a node would do about an intent, and why.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Resolution {
+    pub decision: Decision,
+    pub intent: Intent,
+    /// The `ref` of the bundle to use, fetch or build.
+    pub chosen: Vec<String>,
+    /// The best first, up to 10.
+    pub candidates: Vec<Candidate>,
+    /// The documents that a `build` would read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    /// What a person should know, such as a source that could not be read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+/// The ways to meet an intent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    /// An installed bundle covers it.
+    Use,
+    /// An announced bundle covers it, and no installed one does.
+    Fetch,
+    /// No bundle covers it, but the owner's documents do.
+    Build,
+    /// Nothing covers it.
+    None,
+}
+
+/// What was read from an intent.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Intent {
+    pub goal: String,
+    /// The words that carry its meaning.
+    pub keywords: Vec<String>,
+    /// The domains of the chosen bundle.
+    pub domains: Vec<String>,
+    /// The tools that the chosen bundle declares.
+    pub tools: Vec<String>,
+    /// Null without a model.
+    pub complexity: Option<String>,
+    /// Null without a model.
+    pub user_level: Option<String>,
+}
+
+/// A bundle that matches some of an intent.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Candidate {
+    #[serde(rename = "ref")]
+    pub reference: String,
+    #[schema(value_type = String)]
+    pub id: BundleId,
+    /// From 0 to 1.
+    #[serde(rename = "match")]
+    pub relevance: f32,
+    pub tps: f64,
+    pub state: State,
+    pub why: String,
+}
+
+/// List the folders that bundles are built from when none covers an intent.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct ListSources {}
+
+/// Add a folder or file to the owner's sources.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AddSource {
+    #[schema(value_type = String)]
+    pub path: PathBuf,
+}
+
+/// Take a folder or file out of the owner's sources. Bundles built from it stay.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RemoveSource {
+    #[schema(value_type = String)]
+    pub path: PathBuf,
+}

@@ -1,0 +1,91 @@
+//! The node itself.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Done;
+
+calls! {
+    GET "/api" GetInfo => Info;
+    GET "/api/status" GetStatus => Status;
+    GET "/api/activity" GetActivity => Vec<Activity>;
+    GET "/api/logs" GetLogs => Logs;
+    POST "/api/stop" Stop => Done;
+}
+
+/// Name the program and its version.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct GetInfo {}
+
+/// The program that answers.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Info {
+    pub name: String,
+    pub version: String,
+    /// The route of the OpenAPI document.
+    pub openapi: String,
+}
+
+/// Say who this node is and whether its daemon runs.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct GetStatus {}
+
+/// A node.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Status {
+    pub name: String,
+    /// The libp2p peer id.
+    pub id: String,
+    /// The same key, as releases write it.
+    pub public_key: String,
+    pub home: String,
+    /// Whether the daemon runs.
+    pub running: bool,
+    pub pid: Option<u32>,
+    pub api: String,
+    /// Where friends reach it, each `host:port` for QUIC and TCP.
+    pub listen: Vec<String>,
+    /// What makes vectors for search; `none` when it searches by words.
+    pub embedder: String,
+    /// Texts that wait for a vector.
+    pub indexing: u64,
+    pub friends: usize,
+    pub connected: usize,
+    /// Tasks that wait for a person.
+    pub holds: usize,
+    /// What is wrong with the owner's files.
+    pub warnings: Vec<String>,
+}
+
+/// List the long jobs that are under way.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct GetActivity {}
+
+/// A long job, such as a transfer.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Activity {
+    pub what: String,
+    /// Bytes done.
+    pub done: u64,
+    /// Bytes in all.
+    pub total: u64,
+}
+
+/// Read the daemon's log.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct GetLogs {
+    /// The `end` of an earlier reply. Without it, the log's last lines.
+    pub cursor: Option<u64>,
+}
+
+/// A piece of the daemon's log.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Logs {
+    pub text: String,
+    pub end: u64,
+}
+
+/// Stop the daemon.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Stop {}

@@ -1,0 +1,289 @@
+//! Tasks, and the gate that they run under.
+
+use std::path::PathBuf;
+
+use gate::Assessment;
+pub use gate::{Finding, Reason, RiskLevel};
+use http::StatusCode;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    bundles::Offer,
+    resolve::{Passage, Resolution},
+};
+
+calls! {
+    POST "/api/tasks" CreateTask => Task {
+        const STATUS: StatusCode = StatusCode::CREATED;
+        const QUERY: &[&str] = &["wait"];
+    };
+    GET "/api/tasks" ListTasks => Vec<Task>;
+    GET "/api/tasks/{id}" GetTask => Task;
+    PUT "/api/tasks/{id}" UpdateTask => Task;
+    POST "/api/tasks/{id}/cancel" CancelTask => Task;
+    POST "/api/tasks/{id}/retry" RetryTask => Task { const QUERY: &[&str] = &["wait"]; };
+    POST "/api/gate/check" Check => Verdict;
+    GET "/api/enforcement/blocked" ListHolds => Vec<Task>;
+    POST "/api/enforcement/approve" Approve => Task;
+    POST "/api/enforcement/reject" Reject => Task;
+}
+
+/// An intent, and what became of it.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Task {
+    pub id: String,
+    pub title: String,
+    pub description: Option<String>,
+    pub priority: Priority,
+    pub assignee: Option<String>,
+    pub conversation: Option<String>,
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Timestamp,
+    #[schema(value_type = String, format = DateTime)]
+    pub updated_at: Timestamp,
+    pub stop_score: u8,
+    pub status: Status,
+    /// Why it is not running; null while it is pending or in progress.
+    pub outcome: Option<Outcome>,
+    pub resolution: Option<Resolution>,
+    /// The workflow that it runs, unless that is the default: search, then answer.
+    pub workflow: Option<String>,
+    pub answer: Option<String>,
+    pub citations: Vec<Passage>,
+    pub gate: Verdict,
+    /// What the owner would have to consent to.
+    pub offer: Option<Offer>,
+    pub error: Option<String>,
+}
+
+impl Task {
+    /// The description, else the title.
+    pub fn intent(&self) -> &str {
+        self.description.as_deref().filter(|text| !text.trim().is_empty()).unwrap_or(&self.title)
+    }
+}
+
+/// A label for people; tasks start in the order that they were made.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Priority {
+    Low,
+    #[default]
+    Medium,
+    High,
+}
+
+/// Where a task stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = TaskStatus)]
+pub enum Status {
+    Pending,
+    InProgress,
+    Completed,
+    Stopped,
+    Failed,
+}
+
+/// Why a task is not running.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Answered,
+    /// No bundle, or no passage of the one named, covers the intent.
+    Uncovered,
+    NeedsConsent,
+    /// It waits for a person to approve or reject.
+    Held,
+    Rejected,
+    Cancelled,
+    Failed,
+}
+
+impl Outcome {
+    /// The status of a task with this outcome.
+    pub fn status(self) -> Status {
+        match self {
+            Self::Answered => Status::Completed,
+            Self::Failed => Status::Failed,
+            _ => Status::Stopped,
+        }
+    }
+}
+
+/// What the gate made of an action or a result.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Verdict {
+    pub status: GateStatus,
+    pub stop_score: u8,
+    pub risk_level: RiskLevel,
+    pub reasons: Vec<Reason>,
+    pub findings: Vec<Finding>,
+    /// The id of the hold.
+    pub hold: Option<String>,
+    /// The exact command or answer that the hold names.
+    pub held: Option<String>,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub blocked_at: Option<Timestamp>,
+    pub approved_by: Option<String>,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub approved_at: Option<Timestamp>,
+}
+
+impl Verdict {
+    /// The verdict on `assessment`, with no hold.
+    pub fn new(status: GateStatus, assessment: &Assessment) -> Self {
+        Self {
+            status,
+            stop_score: assessment.score(),
+            risk_level: assessment.risk_level(),
+            reasons: assessment.reasons(),
+            findings: assessment.findings().to_vec(),
+            hold: None,
+            held: None,
+            blocked_at: None,
+            approved_by: None,
+            approved_at: None,
+        }
+    }
+}
+
+/// Whether the gate lets something through.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum GateStatus {
+    Open,
+    AwaitingApproval,
+    Blocked,
+}
+
+/// Resolve an intent, then run the bundle.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CreateTask {
+    /// At most 200 characters. It is the intent, unless there is a description.
+    pub title: String,
+    pub description: Option<String>,
+    pub priority: Option<Priority>,
+    pub assignee: Option<String>,
+    /// The `ref` of the bundle to run, in place of resolving.
+    pub bundle: Option<String>,
+    pub workflow: Option<String>,
+    /// Tasks with the same conversation run in order.
+    pub conversation: Option<String>,
+    /// Folders and files to build from, besides the owner's sources.
+    #[serde(default)]
+    #[schema(value_type = Vec<String>)]
+    pub from: Vec<PathBuf>,
+    /// A folder that commands may read.
+    #[schema(value_type = Option<String>)]
+    pub dir: Option<PathBuf>,
+    /// Whether commands may also write to `dir`.
+    #[serde(default)]
+    pub write: bool,
+    /// Consent to a fetch from a direct friend. It never answers the gate.
+    #[serde(default)]
+    pub yes: bool,
+    /// Reply when the task ends or is held.
+    #[serde(default)]
+    pub wait: bool,
+}
+
+impl CreateTask {
+    /// The most characters of a title.
+    pub const TITLE: usize = 200;
+
+    /// A task for an intent of any length, whose reply waits for it.
+    pub fn asking(intent: &str) -> Self {
+        let title: String = intent.trim().chars().take(Self::TITLE).collect();
+        let description = (title != intent.trim()).then(|| intent.into());
+        Self { title, description, wait: true, ..Self::default() }
+    }
+}
+
+/// List tasks, the newest first.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct ListTasks {
+    /// By default 100.
+    pub limit: Option<usize>,
+    /// The `id` of the last task of the page before.
+    pub cursor: Option<String>,
+}
+
+/// Read one task. The start of its id will do.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct GetTask {
+    pub id: String,
+}
+
+/// Change a task's labels. Its intent and its status can't be set.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UpdateTask {
+    pub id: String,
+    pub title: Option<String>,
+    pub priority: Option<Priority>,
+    pub assignee: Option<String>,
+}
+
+/// End a task that has not ended, and kill its commands.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CancelTask {
+    pub id: String,
+}
+
+/// Go on with a task that was cut off, or ask an ended one's intent again as a new task.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RetryTask {
+    pub id: String,
+    /// Reply when the task ends or is held.
+    #[serde(default)]
+    pub wait: bool,
+}
+
+/// Judge a command, or an answer against its evidence. Nothing runs.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Check {
+    pub command: Option<String>,
+    pub answer: Option<String>,
+    #[serde(default)]
+    pub evidence: Vec<String>,
+}
+
+/// List the tasks that wait for a person, the oldest first.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct ListHolds {
+    pub limit: Option<usize>,
+    /// The `id` of the last task of the page before.
+    pub cursor: Option<String>,
+}
+
+/// A person's word on a hold. Name the task, the hold, or both.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Review {
+    pub task_id: Option<String>,
+    /// Required from a task's second hold on.
+    pub hold: Option<String>,
+    pub reason: String,
+}
+
+/// Release one hold, once. Replies when the task ends or is held again.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Approve {
+    #[serde(flatten)]
+    pub review: Review,
+}
+
+/// Refuse a hold, which ends its task.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Reject {
+    #[serde(flatten)]
+    pub review: Review,
+}
