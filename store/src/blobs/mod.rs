@@ -1,0 +1,68 @@
+//! The content of bundles, addressed by hash and checked whenever it is read.
+//!
+//! Bundles share equal files, so finding a release's content here says nothing about who supplied
+//! it. Only the node's records say what is installed.
+
+mod checkout;
+mod disk;
+mod error;
+mod load;
+mod put;
+#[cfg(test)]
+mod tests;
+mod transfer;
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use disk::Disk;
+pub use error::{BlobError, TransferError};
+pub use put::Source;
+use tokio::sync::{Mutex, OnceCell};
+
+/// Files of one bundle that are read or written side by side.
+const AT_ONCE: usize = 16;
+
+/// The content store of one node. Clones share it.
+#[derive(Debug, Clone)]
+pub struct Blobs(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    dir: PathBuf,
+    disk: OnceCell<Disk>,
+    /// Held while a checkout is written.
+    writing_checkout: Mutex<()>,
+}
+
+impl Blobs {
+    /// Takes `dir` as the store, and makes it if need be.
+    ///
+    /// Its database opens on first use, so a command that touches no content does not pay for it.
+    pub async fn open(dir: &Path) -> Result<Self, BlobError> {
+        let prepare = || std::fs::create_dir_all(dir).and_then(|()| dir.canonicalize());
+        let dir = prepare().map_err(|cause| BlobError::Open { dir: dir.into(), cause })?;
+        Ok(Self(Arc::new(Shared { dir, disk: OnceCell::new(), writing_checkout: Mutex::new(()) })))
+    }
+
+    /// Closes the database, so that another process can open it and need not repair it.
+    pub async fn close(&self) {
+        if let Some(disk) = self.0.disk.get() {
+            disk.close().await;
+        }
+    }
+
+    async fn disk(&self) -> Result<&Disk, BlobError> {
+        let Shared { dir, disk, .. } = &*self.0;
+        let opened = disk.get_or_try_init(|| Disk::open(dir)).await;
+        opened.map_err(|cause| BlobError::Open { dir: dir.clone(), cause })
+    }
+}
+
+/// Runs file operations off the async threads.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> io::Result<T> {
+    Ok(tokio::task::spawn_blocking(work).await?)
+}
