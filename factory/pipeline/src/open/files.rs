@@ -1,0 +1,73 @@
+//! The files that a walk found, by the paths that they have in the bundle.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    fs,
+    io::{self, BufReader, Read},
+    path::Path,
+};
+
+use protocol::{BundlePath, Content, File, FileHasher, Hashes, Limits, layout};
+use reader::Found;
+
+use super::OpenError;
+use crate::Source;
+
+pub(super) struct Files(BTreeMap<BundlePath, Found>);
+
+impl Files {
+    pub(super) fn new(found: Vec<Found>) -> Result<Self, OpenError> {
+        let mut files = BTreeMap::new();
+        for file in found {
+            // Two names on disk become one if they differ only in how an accent is stored.
+            if let Some(twin) = files.insert(BundlePath::from_disk(&file.path)?, file) {
+                return Err(OpenError::Duplicate(twin.path));
+            }
+        }
+        Ok(Self(files))
+    }
+
+    pub(super) fn contains(&self, path: &BundlePath) -> bool {
+        self.0.contains_key(path)
+    }
+
+    /// Reads and hashes each file in turn, in the order of a listing.
+    pub(super) fn hash(&self) -> impl Iterator<Item = Result<File, OpenError>> {
+        self.0.iter().map(|(path, Found { location, executable, .. })| {
+            let hashes = hash(location).map_err(OpenError::unreadable(location))?;
+            Ok(File { path: path.clone(), executable: *executable, hashes })
+        })
+    }
+
+    /// The content that the hashed files make.
+    pub(super) fn content(&self, hashed: Vec<File>) -> Result<Content, OpenError> {
+        let (manifest, tools) = (self.yaml(layout::MANIFEST)?, self.yaml(layout::TOOLS)?);
+        Ok(Content::new(hashed, manifest.as_deref(), tools.as_deref())?)
+    }
+
+    fn yaml(&self, file: &'static str) -> Result<Option<Vec<u8>>, OpenError> {
+        let Some(found) = self.0.get(&file.parse()?) else { return Ok(None) };
+        let bytes = read_to_limit(found, Limits::MANIFEST.max())?;
+        Limits::MANIFEST.check(bytes.len()).map_err(|limit| OpenError::TooLarge { file, limit })?;
+        Ok(Some(bytes))
+    }
+
+    pub(super) fn into_sources(self) -> HashMap<BundlePath, Source> {
+        self.0.into_iter().map(|(path, found)| (path, Source::Path(found.location))).collect()
+    }
+}
+
+/// Reads at most one byte past `max`: enough for whatever checks the bytes to refuse them.
+pub(super) fn read_to_limit(file: &Found, max: u64) -> Result<Vec<u8>, OpenError> {
+    let mut bytes = Vec::new();
+    fs::File::open(&file.location)
+        .and_then(|file| file.take(max + 1).read_to_end(&mut bytes))
+        .map_err(OpenError::unreadable(&file.location))?;
+    Ok(bytes)
+}
+
+fn hash(file: &Path) -> io::Result<Hashes> {
+    let mut hasher = FileHasher::default();
+    io::copy(&mut BufReader::with_capacity(1 << 16, fs::File::open(file)?), &mut hasher)?;
+    Ok(hasher.finish())
+}

@@ -1,0 +1,3 @@
+mod archives;
+mod drafts;
+mod signed;

@@ -1,0 +1,91 @@
+//! A bundle's hashed files, and where their bytes are.
+
+use std::{collections::HashMap, fmt, path::PathBuf};
+
+use bytes::Bytes;
+use protocol::{BundlePath, Content, File, VerifiedBundle};
+use reader::Skipped;
+use tempfile::TempDir;
+
+/// A bundle that is ready to be stored: built from documents, or opened from a folder or archive.
+#[derive(Debug)]
+pub struct Package {
+    pub(crate) standing: Standing,
+    pub(crate) sources: HashMap<BundlePath, Source>,
+    pub(crate) left_out: Vec<LeftOut>,
+    /// Holds the files of an archive for as long as `sources` points to them.
+    pub(crate) unpacked: Option<TempDir>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Standing {
+    Draft(Content),
+    Signed(VerifiedBundle),
+}
+
+/// Where the bytes of a file are.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Source {
+    /// An absolute path. The file may have changed since it was hashed.
+    Path(PathBuf),
+    Bytes(Bytes),
+}
+
+impl Package {
+    /// The hashed files.
+    pub fn content(&self) -> &Content {
+        match &self.standing {
+            Standing::Draft(content) => content,
+            Standing::Signed(bundle) => bundle.content(),
+        }
+    }
+
+    /// The release that came with the files and that they match, if they were signed.
+    pub fn signed(&self) -> Option<&VerifiedBundle> {
+        match &self.standing {
+            Standing::Draft(_) => None,
+            Standing::Signed(bundle) => Some(bundle),
+        }
+    }
+
+    /// Where the bytes of `file` are.
+    ///
+    /// # Panics
+    ///
+    /// If `file` is not one of [`Self::content`].
+    pub fn source(&self, file: &File) -> Source {
+        self.sources[&file.path].clone()
+    }
+
+    /// What was found and is no part of the content.
+    pub fn left_out(&self) -> &[LeftOut] {
+        &self.left_out
+    }
+}
+
+/// Something that is no part of the content, in words that are safe to print.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct LeftOut {
+    /// A file, a folder (ending in `/`), or a pattern such as `*.png`.
+    pub path: String,
+    pub why: String,
+}
+
+impl LeftOut {
+    pub(crate) fn new(path: &str, why: impl fmt::Display) -> Self {
+        let printable = |text: &str| text.replace(char::is_control, "\u{fffd}");
+        Self { path: printable(path), why: printable(&why.to_string()) }
+    }
+}
+
+impl From<Skipped> for LeftOut {
+    fn from(Skipped { path, reason }: Skipped) -> Self {
+        Self::new(&path, reason)
+    }
+}
+
+impl fmt::Display for LeftOut {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.path, self.why)
+    }
+}
