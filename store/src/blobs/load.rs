@@ -62,9 +62,9 @@ impl Contents {
 impl Blobs {
     /// Reads and hashes all that is stored for a release, and checks it against the release.
     pub async fn load(&self, release: &VerifiedRelease) -> Result<VerifiedBundle, BlobError> {
-        let contents = self.contents(release).await?;
+        let contents = &self.contents(release).await?;
         let (entries, total) = (contents.listing.entries(), &AtomicU64::new(0));
-        let measure = async |at: usize| {
+        let measure = |at: usize| async move {
             let Entry { path, executable, .. } = entries[at].clone();
             let reading = self.start(contents.blobs[at], path.as_str()).await?;
             if total.fetch_add(reading.size, Ordering::Relaxed) + reading.size > release.size {
@@ -73,11 +73,11 @@ impl Blobs {
             let hashes = copy(reading, &path, &mut io::sink()).await?;
             Ok(File { path, executable, hashes })
         };
-        let files = stream::iter(0..entries.len()).map(|at| measure(at));
+        let files = stream::iter(0..entries.len()).map(measure);
         let files = files.buffer_unordered(AT_ONCE).try_collect().await?;
 
-        let manifest = self.small_file(&contents, layout::MANIFEST).await?;
-        let tools = self.small_file(&contents, layout::TOOLS).await?;
+        let manifest = self.small_file(contents, layout::MANIFEST).await?;
+        let tools = self.small_file(contents, layout::TOOLS).await?;
         Ok(release.check_content(Content::new(files, manifest.as_deref(), tools.as_deref())?)?)
     }
 
