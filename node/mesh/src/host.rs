@@ -1,0 +1,85 @@
+//! What the mesh needs from the node that it runs in.
+
+use std::{collections::BTreeMap, error::Error, fmt};
+
+use protocol::{Cursor, NodeName, PublicKey, ReleaseKey, Statement, VerifiedRelease};
+use serde::{Deserialize, Serialize};
+
+use crate::Address;
+
+/// The most bytes of statements in one [`Page`].
+pub const PAGE_BYTES: usize = 1 << 20;
+
+/// Who is a friend, and where each may be found.
+pub type Friends = BTreeMap<PublicKey, Vec<Address>>;
+
+/// A fault in the node. It is logged here; a peer is never told the cause.
+pub type HostError = Box<dyn Error + Send + Sync>;
+
+/// The node's records. Methods may block: each is called on a thread meant for that.
+pub trait Host: Send + Sync + 'static {
+    /// Verifies and admits, durably. The cursor, if there is one, advances in the same transaction.
+    /// Returns one outcome for each statement.
+    fn admit(
+        &self,
+        from: PublicKey,
+        statements: Vec<Statement>,
+        cursor: Option<Cursor>,
+    ) -> Result<Vec<Outcome>, HostError>;
+
+    /// How far this friend's log has been read.
+    fn cursor(&self, friend: PublicKey) -> Result<Option<Cursor>, HostError>;
+
+    /// What this friend may see after `cursor`: at most [`PAGE_BYTES`] of statements.
+    fn page(&self, friend: PublicKey, cursor: Option<Cursor>) -> Result<Page, HostError>;
+
+    /// Spends an invite. The node makes the peer a friend, and updates the friends channel, before
+    /// it returns true.
+    fn redeem(&self, peer: PublicKey, redemption: Redemption) -> Result<bool, HostError>;
+
+    /// The release, if this peer may have its content. Unknown, revoked and forbidden are all
+    /// `None`, and look the same on the wire.
+    fn release(
+        &self,
+        peer: PublicKey,
+        key: &ReleaseKey,
+    ) -> Result<Option<VerifiedRelease>, HostError>;
+
+    /// Revocations of those releases, which a peer says that it holds.
+    fn revocations(&self, keys: &[ReleaseKey]) -> Result<Vec<Statement>, HostError>;
+}
+
+/// What the node did with a statement.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    /// It is new.
+    Kept { public: bool },
+    /// It holds, but the node has it or a later one.
+    Ignored { public: bool },
+    /// It does not hold, or the sender had no right to it.
+    Refused,
+}
+
+/// A stretch of a node's log.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Page {
+    pub statements: Vec<Statement>,
+    /// Where the next page starts.
+    pub cursor: Cursor,
+    /// Whether the log goes on.
+    pub more: bool,
+}
+
+/// What a node shows to redeem an invite. Its name and addresses are only its own claims.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Redemption {
+    pub secret: [u8; 16],
+    pub name: NodeName,
+    pub addresses: Vec<Address>,
+}
+
+impl fmt::Debug for Redemption {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Redemption(by {})", self.name)
+    }
+}

@@ -1,0 +1,52 @@
+//! Friends, gossip, sync and transfer over libp2p.
+//!
+//! One task drives the swarm and never waits for anything else. All that takes time, such as a sync
+//! or a transfer, is a task of its own. The node's records are reached only through [`Host`].
+
+/// Serialises a type as the text that `Display` writes and `FromStr` validates.
+macro_rules! serde_as_text {
+    ($type:ty) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+
+mod address;
+mod announce;
+mod answer;
+mod host;
+mod id;
+mod invite;
+mod mesh;
+mod message;
+mod node;
+mod reach;
+mod redeem;
+mod revocations;
+mod rounds;
+mod swarm;
+mod sync;
+#[cfg(test)]
+mod tests;
+mod transfer;
+
+pub use address::{Address, BadAddress, DEFAULT_PORT};
+pub use host::{Friends, Host, HostError, Outcome, PAGE_BYTES, Page, Redemption};
+pub use id::{BadNodeId, NodeId};
+pub use invite::{BadInvite, Invite};
+pub use mesh::{Mesh, Settings};
+pub use reach::{CallError, Unreachable};
+pub use redeem::RedeemError;
+pub use revocations::RevocationsError;
+pub use swarm::StartError;
+pub use sync::SyncError;
+pub use transfer::DownloadError;

@@ -1,0 +1,130 @@
+//! The mesh as the node sees it.
+
+use std::{collections::BTreeSet, fmt, net::SocketAddr, sync::Arc};
+
+use protocol::{
+    NodeName, PublicKey, ReleaseKey, SecretKey, Statement, VerifiedBundle, VerifiedRelease,
+};
+use store::blobs::Blobs;
+use tokio::sync::{Semaphore, watch};
+use tokio_util::{
+    sync::{CancellationToken, DropGuard},
+    task::TaskTracker,
+};
+
+use crate::{
+    Address, DownloadError, Friends, Host, Invite, NodeId, RedeemError, RevocationsError,
+    StartError, SyncError, announce, answer, node::Node, redeem, revocations, swarm, sync,
+    transfer,
+};
+
+/// Who a node is on the mesh, and where.
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub key: SecretKey,
+    pub name: NodeName,
+    /// For both QUIC and TCP. Port 0 picks a free one. On loopback, only loopback is dialled.
+    pub listen: SocketAddr,
+    /// Addresses that the node can't see for itself, such as its DNS name.
+    pub advertise: Vec<Address>,
+}
+
+/// A running mesh. Clones share it, and it stops when the last is dropped.
+#[derive(Clone)]
+pub struct Mesh {
+    node: Arc<Node>,
+    _stop_on_drop: Arc<DropGuard>,
+}
+
+impl Mesh {
+    /// Listens, and from then on keeps every friend connected and synced.
+    ///
+    /// `friends` is the truth about who is a friend, and is read at the moment of each request.
+    pub async fn start(
+        settings: Settings,
+        friends: watch::Receiver<Friends>,
+        host: Arc<dyn Host>,
+        blobs: Blobs,
+    ) -> Result<Self, StartError> {
+        let (driver, swarm, inbound) = swarm::start(&settings, friends.clone()).await?;
+        let node = Arc::new(Node {
+            settings,
+            friends,
+            host,
+            blobs,
+            swarm,
+            links: sync::Links::default(),
+            downloads: Semaphore::new(transfer::DOWNLOADS),
+            tasks: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+        });
+        node.tasks.spawn(driver.run(node.stopping.clone()));
+        node.spawn(answer::calls(node.clone(), inbound.calls));
+        node.spawn(announce::hear(node.clone(), inbound.gossip));
+        node.spawn(transfer::serve(node.clone(), inbound.transfers));
+        node.spawn(sync::follow_friends(node.clone()));
+        Ok(Self { _stop_on_drop: Arc::new(node.stopping.clone().drop_guard()), node })
+    }
+
+    /// Where others can look for this node: `advertise`, then what it listens on. Loopback is among
+    /// them only if there is nothing else.
+    pub fn addresses(&self) -> Vec<Address> {
+        self.node.addresses()
+    }
+
+    /// The friends that there is a connection to.
+    pub fn connected(&self) -> BTreeSet<PublicKey> {
+        self.node.connected_friends().into_iter().collect()
+    }
+
+    /// Has the inviter make this node its friend. The caller then adds the inviter to `friends`.
+    pub async fn redeem(&self, invite: &Invite) -> Result<(), RedeemError> {
+        redeem::redeem(&self.node, invite).await
+    }
+
+    /// Returns when this node has caught up with that friend. Dials it if need be.
+    pub async fn sync(&self, friend: PublicKey) -> Result<(), SyncError> {
+        sync::catch_up(&self.node, friend).await
+    }
+
+    /// Gossips `public`, and tells each connected friend to sync from this node. Returns those who
+    /// confirmed, within two seconds, that they have caught up.
+    pub async fn announce(&self, public: Vec<Statement>) -> BTreeSet<PublicKey> {
+        announce::announce(&self.node, public).await
+    }
+
+    /// Fetches a release's content from its publisher, at `addresses` or where it is known as a
+    /// friend. `progress` is told how many of the release's `size` bytes have arrived.
+    pub async fn download(
+        &self,
+        release: &VerifiedRelease,
+        addresses: Vec<Address>,
+        progress: impl Fn(u64) + Send + Sync,
+    ) -> Result<VerifiedBundle, DownloadError> {
+        transfer::download(&self.node, release, &addresses, progress).await
+    }
+
+    /// Asks a publisher whether it has revoked any of `keys`. Such revocations, and nothing else
+    /// that it sends, go to [`Host::admit`].
+    pub async fn ask_revocations(
+        &self,
+        publisher: PublicKey,
+        addresses: Vec<Address>,
+        keys: Vec<ReleaseKey>,
+    ) -> Result<(), RevocationsError> {
+        revocations::ask(&self.node, publisher, &addresses, &keys).await
+    }
+
+    /// Closes every connection, and returns when no task of the mesh uses the host any more.
+    pub async fn stop(&self) {
+        self.node.stopping.cancel();
+        self.node.tasks.close();
+        self.node.tasks.wait().await;
+    }
+}
+
+impl fmt::Debug for Mesh {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Mesh({})", NodeId(self.node.settings.key.public()))
+    }
+}
