@@ -31,7 +31,7 @@ pub(crate) struct Rumour {
     id: MessageId,
 }
 
-pub(crate) fn topic() -> IdentTopic {
+fn topic() -> IdentTopic {
     IdentTopic::new("statements")
 }
 

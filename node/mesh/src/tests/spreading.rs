@@ -91,11 +91,12 @@ async fn a_stranger_neither_hears_nor_is_heard_until_it_is_a_friend() {
     bare.gossip(&sent_after);
     bare.during(studio.hears(&sent_after)).await;
     assert!(!studio.records.statements().contains(&sent_before));
-    tokio::select! {
+    let heard = tokio::select! {
         // This peer answers no notice, so the announcement is not waited out.
-        heard = bare.heard_until(&told_after) => assert_eq!(heard, [told_after.clone()]),
-        () = studio.mesh.announce(vec![told_after.clone()]).then(|_| pending()) => {}
-    }
+        heard = bare.heard_until(&told_after) => heard,
+        never = studio.mesh.announce(vec![told_after.clone()]).then(|_| pending()) => never,
+    };
+    assert_eq!(heard, [told_after]);
 }
 
 #[tokio::test]
