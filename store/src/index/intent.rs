@@ -1,6 +1,6 @@
 //! Which words of an intent count, and how much.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, ptr};
 
 use super::{
     filler::{self, Listed},
@@ -58,7 +58,7 @@ pub(super) fn searched_terms(text: &str) -> Vec<IntentTerm<'_>> {
 /// The words that `terms` came from, each once.
 pub(super) fn typed<'a>(terms: impl Iterator<Item = &'a IntentTerm<'a>>) -> Vec<String> {
     let mut words: Vec<_> = terms.map(|term| term.word).collect();
-    words.dedup();
+    words.dedup_by(|a, b| ptr::eq(*a, *b));
     words.into_iter().map(String::from).collect()
 }
 
@@ -67,7 +67,8 @@ fn terms(text: &str) -> Vec<IntentTerm<'_>> {
     for word in Words(text) {
         words::spellings(word, |form, spelling| spelled.push((word, form, spelling)));
     }
-    let english = reads_as_english(spelled.iter().map(|(word, _, it)| (*word, it.as_str())));
+    let accented = Words(text).filter(|word| !word.is_ascii()).count();
+    let english = reads_as_english(spelled.iter().map(|(.., it)| it.as_str()), accented);
     let mut stem = words::stemmer();
     let mut seen = HashSet::new();
     let terms = spelled.iter().map(|(word, form, spelling)| IntentTerm {
@@ -78,14 +79,11 @@ fn terms(text: &str) -> Vec<IntentTerm<'_>> {
     terms.filter(|term| seen.insert((term.stem.clone(), term.role.is_content()))).collect()
 }
 
-fn reads_as_english<'a>(spelled: impl Iterator<Item = (&'a str, &'a str)>) -> bool {
-    let (mut english, mut other) = (0, 0);
-    for (word, spelling) in spelled {
-        match filler::listed(spelling) {
-            Some(Listed::English) => english += 1,
-            Some(Listed::FrenchOrGerman) => other += 1,
-            _ => other += usize::from(!word.is_ascii()),
-        }
+fn reads_as_english<'a>(spellings: impl Iterator<Item = &'a str>, accented_words: usize) -> bool {
+    let (mut english, mut other) = (0, accented_words);
+    for listed in spellings.filter_map(filler::listed) {
+        english += usize::from(listed == Listed::English);
+        other += usize::from(listed == Listed::FrenchOrGerman);
     }
     other == 0 || english > other
 }

@@ -1,7 +1,7 @@
 //! Search by words, over the passages of installed bundles and the manifests of all known ones.
 //!
-//! One measure ranks and judges both: the share of an intent's words that a passage or manifest
-//! holds, each weighted by its rarity. Every call blocks.
+//! Both are ranked and judged by one rule, which rests on the share of an intent's words that they
+//! hold, each weighted by its rarity. Every call blocks.
 
 mod edit;
 mod filler;

@@ -11,12 +11,15 @@ use tantivy::{
     },
 };
 
-use super::{IndexError, Passage};
+use super::{IndexError, Passage, words};
 
 /// The name is part of the schema. Raise its number when text gives other terms than before, and
 /// every index is rebuilt.
 pub(super) const ANALYZER: &str = "words-1";
 pub(super) const BUNDLE: &str = "bundle";
+
+/// How much of a manifest's lists is read, in terms. Listing more words wins no more intents.
+const MAX_TOPIC_TERMS: usize = 4000;
 
 pub(super) static FIELDS: LazyLock<Fields> = LazyLock::new(Fields::new);
 
@@ -40,13 +43,13 @@ impl Fields {
         let indexing = TextFieldIndexing::default()
             .set_tokenizer(ANALYZER)
             .set_index_option(IndexRecordOption::WithFreqs);
-        let words = TextOptions::default().set_indexing_options(indexing);
+        let searched = TextOptions::default().set_indexing_options(indexing);
         let mut schema = Schema::builder();
         Self {
             bundle: schema.add_text_field(BUNDLE, STRING | FAST | STORED),
-            passage: schema.add_text_field("passage", words.clone()),
-            summary: schema.add_text_field("summary", words.clone()),
-            topics: schema.add_text_field("topics", words),
+            passage: schema.add_text_field("passage", searched.clone()),
+            summary: schema.add_text_field("summary", searched.clone()),
+            topics: schema.add_text_field("topics", searched),
             source: schema.add_text_field("source", STORED),
             lines: schema.add_u64_field("lines", STORED),
             heading: schema.add_text_field("heading", STORED),
@@ -82,7 +85,12 @@ pub(super) fn manifest_document(bundle: &BundleKey, manifest: &Manifest) -> Tant
     for text in [name, description].into_iter().chain(domains).chain(platforms).chain(languages) {
         document.add_text(FIELDS.summary, text);
     }
+    let mut terms = 0;
     for text in manifest.capabilities.iter().chain(&manifest.keywords) {
+        terms += words::count_terms(text);
+        if terms > MAX_TOPIC_TERMS {
+            break;
+        }
         document.add_text(FIELDS.topics, text);
     }
     document
@@ -93,8 +101,8 @@ pub(super) fn passage_document(bundle: &BundleKey, passage: &Passage) -> Tantivy
     let mut document = document_of(bundle);
     let file = Path::new(source).file_stem().unwrap_or_default().to_string_lossy();
     // A word in a heading says more about the passage than one in its text, so it counts twice.
-    for words in [&*file, heading, heading, text] {
-        document.add_text(FIELDS.passage, words);
+    for part in [&*file, heading, heading, text] {
+        document.add_text(FIELDS.passage, part);
     }
     document.add_text(FIELDS.source, source);
     document.add_text(FIELDS.heading, heading);

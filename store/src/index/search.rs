@@ -29,7 +29,7 @@ pub struct PassageHit {
 #[derive(Debug, Clone, PartialEq)]
 pub struct BundleHit {
     pub bundle: BundleKey,
-    /// From 0 to 1, and at least one half exactly when the bundle covers the intent.
+    /// From 0 to 1, and above one half exactly when the bundle covers the intent.
     pub relevance: f32,
     /// Whether the match is good enough to use or fetch the bundle.
     pub covers: bool,
@@ -143,7 +143,7 @@ fn best_of_each_bundle(
 }
 
 fn best(mut matches: Vec<Match>, limit: usize) -> Vec<Match> {
-    let order = |a: &Match, b: &Match| a.0.best_first(&b.0).then(a.1.cmp(&b.1));
+    let order = |a: &Match, b: &Match| b.0.relevance.total_cmp(&a.0.relevance).then(a.1.cmp(&b.1));
     if matches.len() > limit {
         matches.select_nth_unstable_by(limit, order);
         matches.truncate(limit);

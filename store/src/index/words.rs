@@ -27,9 +27,9 @@ impl<'a> Iterator for Words<'a> {
         } else {
             after_spaced_word(word)
         };
-        let dashes = before.len() - before.trim_end_matches('-').len();
-        let is_flag = dashes <= 2 && before[..start - dashes].ends_with(is_flag_boundary);
-        let start = if is_flag || dashes == start && dashes <= 2 { start - dashes } else { start };
+        let lead = before.strip_suffix("--").or(before.strip_suffix('-'));
+        let flag = lead.filter(|lead| lead.is_empty() || lead.ends_with(is_flag_boundary));
+        let start = flag.map_or(start, str::len);
         self.0 = rest;
         Some(&text[start..text.len() - rest.len()])
     }
@@ -138,6 +138,13 @@ fn humps(word: &str) -> impl Iterator<Item = &str> {
 /// Turns a document's text into terms.
 pub(super) fn analyzer() -> TextAnalyzer {
     stemming(Speller)
+}
+
+/// How many terms [`analyzer`] makes of `text`.
+pub(super) fn count_terms(text: &str) -> usize {
+    let mut count = 0;
+    Speller.token_stream(text).process(&mut |_| count += 1);
+    count
 }
 
 /// Turns one spelling into the term that [`analyzer`] makes of it.

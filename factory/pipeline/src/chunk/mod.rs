@@ -78,7 +78,8 @@ impl<'a> Chunks<'a> {
     fn add(&mut self, piece: Range<usize>, attached: bool) {
         if let Some(open) = &mut self.open {
             let joined = piece.end - open.start;
-            let belongs = attached || open.len() < SCRAP;
+            let is_announced = self.text[open.clone()].ends_with(':');
+            let belongs = attached || is_announced || open.len().min(piece.len()) < SCRAP;
             if joined <= TARGET || belongs && open.len() <= TARGET && joined <= TARGET + WHOLE {
                 open.end = piece.end;
                 return;

@@ -30,13 +30,15 @@ pub(crate) enum Kind {
 
 /// The top-level blocks of a document, in order.
 pub(crate) fn blocks(text: &str, format: Format) -> Vec<Block> {
-    let start = text.len() - body(text, format).len();
+    let (title, body) = title_and_body(text, format);
+    let start = text.len() - body.len();
     if format == Format::Text {
         return vec![Block { range: start..text.len(), kind: Kind::Content { unbroken: vec![] } }];
     }
-    let events = markdown(&text[start..]).into_offset_iter();
+    let events = markdown(body).into_offset_iter();
     let mut events = events.map(|(event, at)| (event, start + at.start..start + at.end));
-    let mut blocks = Vec::new();
+    let title = title.map(|title| Kind::Heading { level: 1, title: title.into() });
+    let mut blocks = Vec::from_iter(title.map(|kind| Block { range: 0..start, kind }));
     let mut end = start;
     while let Some((first, range)) = events.next() {
         // The parser has no event for a link definition.
@@ -62,22 +64,29 @@ pub(crate) fn markdown(text: &str) -> Parser<'_> {
     Parser::new_ext(text, options)
 }
 
-/// The document after its byte order mark and front matter.
-pub(crate) fn body(text: &str, format: Format) -> &str {
+/// The title that front matter gives, and the document after that and its byte order mark.
+pub(crate) fn title_and_body(text: &str, format: Format) -> (Option<&str>, &str) {
     let text = text.trim_start_matches('\u{feff}');
-    let after_front_matter = || {
-        let (fence, rest) = text.trim_start().split_once('\n')?;
-        let fence = ["---", "+++"].into_iter().find(|it| *it == fence.trim_end())?;
-        // A document may also open with a rule.
-        rest.lines().find(|line| !line.starts_with('#')).filter(|it| it.contains([':', '=']))?;
-        let mut length = 0;
-        rest.split_inclusive('\n').find(|line| {
-            length += line.len();
-            line.trim_end() == fence
-        })?;
-        Some(&rest[length..])
-    };
-    (format == Format::Markdown).then(after_front_matter).flatten().unwrap_or(text)
+    let parts = (format == Format::Markdown).then(|| split_front_matter(text)).flatten();
+    let (front_matter, body) = parts.unwrap_or(("", text));
+    let title = front_matter.lines().find_map(|line| {
+        let value = line.strip_prefix("title")?.trim_start().strip_prefix([':', '='])?;
+        Some(value.trim().trim_matches(['"', '\'']))
+    });
+    (title.filter(|it| it.len() <= MAX_HEADING && it.contains(char::is_alphanumeric)), body)
+}
+
+fn split_front_matter(text: &str) -> Option<(&str, &str)> {
+    let (fence, rest) = text.trim_start().split_once('\n')?;
+    let fence = ["---", "+++"].into_iter().find(|it| *it == fence.trim_end())?;
+    // A document may also open with a rule.
+    rest.lines().find(|line| !line.starts_with('#')).filter(|it| it.contains([':', '=']))?;
+    let mut length = 0;
+    rest.split_inclusive('\n').find(|line| {
+        length += line.len();
+        line.trim_end() == fence
+    })?;
+    Some(rest.split_at(length))
 }
 
 /// Takes the events up to the end of the block that `tag` opened.
@@ -92,6 +101,7 @@ fn read_block<'a>(
     let mut visible = Visible::default();
     let mut depth = 0_usize;
     for (event, range) in events {
+        visible.push(&event);
         match &event {
             Event::End(_) if depth == 0 => break,
             Event::End(_) => depth -= 1,
@@ -101,7 +111,6 @@ fn read_block<'a>(
             }
             _ => {}
         }
-        visible.push(&event);
     }
     let text = visible.take();
     match tag {

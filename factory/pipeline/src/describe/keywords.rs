@@ -1,6 +1,9 @@
 //! The words that tell most about a collection.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
+};
 
 use tantivy::tokenizer::{Language, RawTokenizer, Stemmer, StopWordFilter, TextAnalyzer};
 
@@ -12,6 +15,10 @@ const IN_PROSE: f32 = 1.0;
 const IN_CODE: f32 = 0.3;
 /// This many of the best words are listed even if a topic has them too.
 const LEADING: usize = 24;
+/// Past this many, a word is listed only if some page dwells on it. Any long text mentions most
+/// everyday words, and listing those would draw questions on every subject.
+const FEW: usize = 200;
+const DWELLING: f32 = 3.0;
 
 /// What English prose is full of on any subject, beyond the stemmer library's short list.
 const COMMONPLACE: &str = "
@@ -32,7 +39,7 @@ pub(super) fn ranked<'a>(pages: &'a [Page], topics: &[String]) -> Vec<&'a str> {
     let mut stem = stemmer();
     let in_topics: HashSet<_> = topics.iter().flat_map(|it| words::of(it)).map(&mut stem).collect();
 
-    let words = vocabulary.ranked(pages.len()).into_iter().enumerate();
+    let words = vocabulary.ranked().into_iter().enumerate();
     let telling = words.filter(|(rank, word)| *rank < LEADING || !in_topics.contains(&stem(word)));
     telling.map(|(_, word)| word).collect()
 }
@@ -66,10 +73,13 @@ impl<'a> Vocabulary<'a> {
         self.pages += 1;
     }
 
-    fn ranked(self, pages: usize) -> Vec<&'a str> {
+    fn ranked(self) -> Vec<&'a str> {
         let mut spellings: Vec<_> = self.spellings.into_iter().collect();
-        // Lower case wins a tie, as a capital may only mean that a sentence began.
-        spellings.sort_by(|a, b| (b.1.uses, b.0).cmp(&(a.1.uses, a.0)));
+        // A capital often means no more than that a sentence began.
+        spellings.sort_by_cached_key(|(word, spelling)| {
+            let favour = if word.starts_with(char::is_lowercase) { 8 } else { 1 };
+            (Reverse(spelling.uses * favour), *word)
+        });
         drop_commonplace(&mut spellings);
 
         let mut stem = stemmer();
@@ -77,20 +87,31 @@ impl<'a> Vocabulary<'a> {
         for (word, spelling) in spellings {
             families.entry(stem(word)).or_insert((word, Vec::new())).1.extend(spelling.weights);
         }
-        let scored = families.into_values().map(|(word, weights)| (score(weights, pages), word));
+        let scored =
+            families.into_values().map(|(word, weights)| (Use::of(weights, self.pages), word));
         let mut scored: Vec<_> = scored.collect();
-        scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
-        scored.into_iter().map(|(_, word)| word).collect()
+        scored.sort_by(|a, b| b.0.score.total_cmp(&a.0.score).then(a.1.cmp(b.1)));
+        let kept = scored.into_iter().enumerate().filter(|(rank, it)| *rank < FEW || it.0.dwelt_on);
+        kept.map(|(_, (_, word))| word).collect()
     }
 }
 
-/// High for a word that some pages dwell on, and low for one that all pages mention in passing.
-fn score(mut weights: Vec<(usize, f32)>, pages: usize) -> f32 {
-    weights.sort_by_key(|(page, _)| *page);
-    let by_page = weights.chunk_by(|a, b| a.0 == b.0);
-    let rarity = (pages as f32 / by_page.clone().count() as f32).ln_1p();
-    let dwelling = by_page.map(|uses| uses.iter().map(|(_, it)| it).sum::<f32>().ln_1p().powi(3));
-    rarity * dwelling.sum::<f32>()
+/// How the pages use a word.
+struct Use {
+    /// High if some pages dwell on it, and low if all mention it in passing.
+    score: f32,
+    dwelt_on: bool,
+}
+
+impl Use {
+    fn of(mut weights: Vec<(usize, f32)>, pages: usize) -> Self {
+        weights.sort_by_key(|(page, _)| *page);
+        let by_page = weights.chunk_by(|a, b| a.0 == b.0);
+        let by_page: Vec<f32> = by_page.map(|uses| uses.iter().map(|it| it.1).sum()).collect();
+        let rarity = (pages as f32 / by_page.len() as f32).ln_1p();
+        let dwelling: f32 = by_page.iter().map(|weight| weight.ln_1p().powi(3)).sum();
+        Self { score: rarity * dwelling, dwelt_on: by_page.iter().any(|it| *it >= DWELLING) }
+    }
 }
 
 fn drop_commonplace(spellings: &mut Vec<(&str, Spelling)>) {
@@ -102,7 +123,7 @@ fn drop_commonplace(spellings: &mut Vec<(&str, Spelling)>) {
     let english: Vec<_> = spellings.extract_if(.., |(word, _)| english(word)).collect();
     let other_uses: usize = spellings.iter().filter(|it| other(it.0)).map(|it| it.1.uses).sum();
     // In English, "bin", "man" and "war" mean something.
-    if other_uses * 4 > uses(&english) {
+    if other_uses * 2 > uses(&english) {
         spellings.retain(|(word, _)| !other(word));
     }
 }

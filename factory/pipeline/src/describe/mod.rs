@@ -41,7 +41,7 @@ pub(crate) fn describe(documents: &[Document]) -> Description {
 
     let size: usize = pages.iter().map(|page| page.size).sum();
     let mut budget = (600 + size / 8).min(LISTS_BUDGET);
-    let capabilities = within(budget.min(TOPICS_BUDGET * 2) / 2, topics::ranked(&pages));
+    let capabilities = within((budget / 2).min(TOPICS_BUDGET), topics::ranked(&pages));
     budget -= capabilities.iter().map(|topic| cost(topic)).sum::<usize>();
     let keywords = within(budget, keywords::ranked(&pages, &capabilities));
     Description { description: summary::of(&pages, &keywords), capabilities, keywords }

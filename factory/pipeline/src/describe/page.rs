@@ -26,8 +26,9 @@ pub(super) struct Page<'a> {
 
 impl<'a> Page<'a> {
     pub(super) fn read(document: &'a Document) -> Self {
-        let body = outline::body(&document.text, document.format);
+        let (title, body) = outline::title_and_body(&document.text, document.format);
         let mut page = Self { path: &document.path, size: body.len(), ..Self::default() };
+        page.headings.extend(title.map(|title| (1, title.into())));
         match document.format {
             Format::Markdown => page.read_markdown(body),
             Format::Text => page.read_text(body),

@@ -1,5 +1,7 @@
 //! The sentence or two that say what a collection is about.
 
+use std::cmp::Reverse;
+
 use super::{page::Page, words};
 
 /// Names of a page that speaks for those around it, best first.
@@ -20,11 +22,22 @@ pub(super) fn of(pages: &[Page], keywords: &[String]) -> String {
             format!("{} documents: {}.", pages.len(), titles.join("; "))
         }
         _ => {
-            let subjects = keywords[..keywords.len().min(LISTED)].join(", ");
+            let subjects = subjects(pages, keywords).join(", ");
             format!("{} documents on {subjects} and more.", pages.len())
         }
     };
     shortened(&sentence)
+}
+
+/// The leading keywords that most titles have. Those are names of things, and seldom verbs.
+fn subjects<'a>(pages: &[Page], keywords: &'a [String]) -> Vec<&'a str> {
+    let in_titles: Vec<_> = pages.iter().flat_map(|page| words::of(page.title())).collect();
+    let mut leading: Vec<_> = keywords.iter().map(String::as_str).take(LISTED * 8).collect();
+    leading.sort_by_cached_key(|keyword| {
+        Reverse(in_titles.iter().filter(|word| word.eq_ignore_ascii_case(keyword)).count())
+    });
+    leading.truncate(LISTED);
+    leading
 }
 
 fn front_page_lead<'a>(pages: &'a [Page]) -> Option<&'a str> {

@@ -30,8 +30,11 @@ fn looks_random(piece: &str) -> bool {
     let digit_edges = changes(|a, b| a.is_ascii_digit() != b.is_ascii_digit());
     let humps = changes(|a, b| a.is_ascii_lowercase() && b.is_ascii_uppercase());
     let is_consonant = |byte: &u8| byte.is_ascii_alphabetic() && !b"aeiouyAEIOUY".contains(byte);
-    let unspeakable = bytes.split(|byte| !is_consonant(byte)).any(|run| run.len() > 6);
-    bytes.len() > 40
+    let consonants = bytes.iter().filter(|byte| is_consonant(byte)).count();
+    let unspeakable = bytes.split(|byte| !is_consonant(byte)).any(|run| run.len() > 7)
+        || bytes.len() >= 12 && consonants * 5 > bytes.len() * 4;
+    let longest = if bytes.iter().any(u8::is_ascii_lowercase) { 40 } else { 15 };
+    bytes.len() > longest
         || digit_edges > usize::from(bytes.len() <= 10)
         || humps > 1 && humps * 4 > bytes.len()
         || unspeakable
