@@ -74,6 +74,11 @@ impl Workflows {
 }
 
 impl Workflow {
+    /// The words that an intent is matched against.
+    pub fn purpose(&self) -> String {
+        format!("{} {}", self.name, self.when)
+    }
+
     /// Whether a step runs a command, and so needs the bundle on disk.
     pub fn runs_commands(&self) -> bool {
         self.commands().next().is_some()

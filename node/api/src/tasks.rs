@@ -196,11 +196,11 @@ impl CreateTask {
     /// The most characters of a title.
     pub const TITLE: usize = 200;
 
-    /// A task for an intent of any length, whose reply waits for it.
+    /// A task for an intent of any length.
     pub fn asking(intent: &str) -> Self {
         let title: String = intent.trim().chars().take(Self::TITLE).collect();
         let description = (title != intent.trim()).then(|| intent.into());
-        Self { title, description, wait: true, ..Self::default() }
+        Self { title, description, ..Self::default() }
     }
 }
 
@@ -217,6 +217,9 @@ pub struct ListTasks {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct GetTask {
     pub id: String,
+    /// Reply when the task ends or is held.
+    #[serde(default)]
+    pub wait: bool,
 }
 
 /// Change a task's labels. Its intent and its status can't be set.

@@ -71,6 +71,6 @@ async fn a_missing_folder_is_named_and_nothing_runs() {
     let site = Site::new();
     let job = Job { read_only: vec![site.path("gone")], ..site.job("touch ran") };
     let error = run(&job).await.unwrap_err();
-    assert!(matches!(error, SandboxError::Folder { path, .. } if path == job.bundle));
+    assert!(matches!(error, SandboxError::Folder { path, .. } if path == job.read_only[0]));
     assert!(!site.path("SCRATCH/ran").exists());
 }

@@ -1,0 +1,149 @@
+//! The hash chain and its signatures.
+
+use api::audit::{AuditEntry, AuditHead};
+use data_encoding::HEXLOWER;
+use protocol::{Digest, PublicKey, SecretKey};
+
+/// The SHA-256 of the entry's other fields, in their order, as a compact JSON array.
+fn hash(entry: &AuditEntry) -> Digest {
+    let fields = serde_json::json!([
+        entry.id,
+        entry.created_at,
+        entry.actor,
+        entry.event,
+        entry.detail,
+        entry.task_id,
+        entry.decision,
+        entry.final_status,
+        entry.risk_level,
+        entry.stop_score,
+        entry.verified_artefacts,
+        entry.missing_invalid_parts,
+        entry.required_next_action,
+        entry.previous,
+    ]);
+    Digest::of(fields.to_string().as_bytes())
+}
+
+/// The same key signs releases, so the message says what it is.
+fn message(hash: Digest) -> Vec<u8> {
+    format!("bundlefabric.audit.v1 {hash}").into_bytes()
+}
+
+pub(super) fn seal(entry: AuditEntry, key: &SecretKey) -> AuditEntry {
+    let hash = hash(&entry);
+    AuditEntry { hash, signature: HEXLOWER.encode(&key.sign(&message(hash))), ..entry }
+}
+
+/// How a log differs from what was written.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub(super) enum Broken {
+    #[error("audit entry {0} was changed after it was written")]
+    Changed(String),
+    #[error("audit entry {0} does not follow the one before it; an entry was removed or replaced")]
+    Gap(String),
+    #[error("the audit log has no entry with the hash {0}; it was cut short or rewritten")]
+    HeadMissing(Digest),
+}
+
+/// Checks a log entry by entry, from the first.
+pub(super) struct Check {
+    signer: PublicKey,
+    /// A head noted earlier, until it is found.
+    awaited: Option<Digest>,
+    state: Result<AuditHead, Broken>,
+}
+
+impl Check {
+    pub(super) fn new(signer: PublicKey, awaited: Option<Digest>) -> Self {
+        Self { signer, awaited, state: Ok(AuditHead { entries: 0, head: None }) }
+    }
+
+    /// Takes the next entry, and says whether the log still holds.
+    pub(super) fn next(&mut self, entry: &AuditEntry) -> bool {
+        let Ok(so_far) = &self.state else { return false };
+        let signature = HEXLOWER.decode(entry.signature.as_bytes()).unwrap_or_default();
+        self.state =
+            if hash(entry) != entry.hash || !self.signer.signed(&message(entry.hash), &signature) {
+                Err(Broken::Changed(entry.id.clone()))
+            } else if entry.previous != so_far.head {
+                Err(Broken::Gap(entry.id.clone()))
+            } else {
+                Ok(AuditHead { entries: so_far.entries + 1, head: Some(entry.hash) })
+            };
+        self.awaited.take_if(|awaited| *awaited == entry.hash);
+        self.state.is_ok()
+    }
+
+    pub(super) fn finish(self) -> Result<AuditHead, Broken> {
+        let head = self.state?;
+        self.awaited.map_or(Ok(head), |awaited| Err(Broken::HeadMissing(awaited)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use api::audit::{FinalStatus, Ruling};
+
+    use super::*;
+
+    fn key(seed: u8) -> SecretKey {
+        SecretKey::from_seed([seed; 32])
+    }
+
+    fn log() -> Vec<AuditEntry> {
+        let mut log: Vec<AuditEntry> = Vec::new();
+        for id in 1..=3 {
+            let entry = AuditEntry {
+                id: id.to_string(),
+                created_at: jiff::Timestamp::UNIX_EPOCH,
+                actor: "owner".into(),
+                event: "gate.rejected".into(),
+                detail: "rm -r photos".into(),
+                task_id: None,
+                decision: Ruling::StopRequired,
+                final_status: FinalStatus::StopRequired,
+                risk_level: gate::RiskLevel::Critical,
+                stop_score: 70,
+                verified_artefacts: "[]".into(),
+                missing_invalid_parts: "[]".into(),
+                required_next_action: "none".into(),
+                previous: log.last().map(|entry| entry.hash),
+                hash: Digest([0; 32]),
+                signature: String::new(),
+            };
+            log.push(seal(entry, &key(1)));
+        }
+        log
+    }
+
+    fn verify(log: &[AuditEntry], head: Option<Digest>) -> Result<u64, Broken> {
+        let mut check = Check::new(key(1).public(), head);
+        log.iter().all(|entry| check.next(entry));
+        check.finish().map(|head| head.entries)
+    }
+
+    #[test]
+    fn a_changed_entry_is_found_even_if_it_is_hashed_again() {
+        let mut log = log();
+        assert_eq!(verify(&log, None), Ok(3));
+        log[2].decision = Ruling::Approved;
+        assert_eq!(verify(&log, None), Err(Broken::Changed("3".into())));
+        log[2] = seal(log[2].clone(), &key(2));
+        assert_eq!(verify(&log, None), Err(Broken::Changed("3".into())));
+    }
+
+    #[test]
+    fn a_removed_entry_is_found() {
+        let mut log = log();
+        log.remove(1);
+        assert_eq!(verify(&log, None), Err(Broken::Gap("3".into())));
+    }
+
+    #[test]
+    fn a_head_noted_earlier_shows_a_tail_that_was_cut_off() {
+        let log = log();
+        assert_eq!(verify(&log, Some(log[1].hash)), Ok(3));
+        assert_eq!(verify(&log[..2], Some(log[2].hash)), Err(Broken::HeadMissing(log[2].hash)));
+    }
+}

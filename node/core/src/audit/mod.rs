@@ -1,0 +1,107 @@
+//! The audit log: verdicts, consents, approvals and changes, each linked to the one before and signed.
+
+mod chain;
+
+use api::{
+    Kind,
+    audit::{AuditEntry, AuditHead, FinalStatus, GetAuditEntry, ListAudit, Ruling, VerifyAudit},
+};
+use gate::Assessment;
+use jiff::Timestamp;
+use protocol::Digest;
+use store::records::{Change, Order, Table};
+
+use crate::{Actor, Error, Node, Result, blocking, ledger::Ledger};
+
+const AUDIT: Table<u64, AuditEntry> = Table::new("audit");
+
+/// The most characters of a detail or a finding that are kept.
+const TEXT: usize = 2_000;
+
+/// What an entry says, before it is linked and signed.
+#[derive(Default)]
+pub(crate) struct Note<'a> {
+    pub actor: &'a str,
+    pub event: &'a str,
+    pub detail: String,
+    pub task: Option<&'a str>,
+    /// What the gate made of it.
+    pub assessment: Option<&'a Assessment>,
+    /// The evidence or content that was checked.
+    pub artefacts: Vec<String>,
+    /// Set if the thing did not go ahead: what has to happen next.
+    pub stopped: Option<String>,
+}
+
+impl<'a> Note<'a> {
+    pub(crate) fn new(actor: &'a str, event: &'a str, detail: String) -> Self {
+        Self { actor, event, detail, ..Self::default() }
+    }
+}
+
+impl Ledger {
+    /// Appends `note`, redacted, as part of the change that it is about.
+    pub(crate) fn audit(&self, change: &Change, note: Note) -> Result<()> {
+        let redact = |text: &str| self.secrets.redact(text).chars().take(TEXT).collect::<String>();
+        let list = |items: Vec<String>| {
+            serde_json::Value::from_iter(items.iter().map(|item| redact(item))).to_string()
+        };
+        let assessment = note.assessment.cloned().unwrap_or_default();
+        let findings = assessment.findings().iter().map(|it| format!("{}: {}", it.reason, it.text));
+        let (decision, final_status) = match (&note.stopped, assessment.has_gaps()) {
+            (Some(_), _) => (Ruling::StopRequired, FinalStatus::StopRequired),
+            (None, true) => (Ruling::Approved, FinalStatus::CompleteWithGaps),
+            (None, false) => (Ruling::Approved, FinalStatus::Complete),
+        };
+        let last = AUDIT.last(change)?;
+        let entry = AuditEntry {
+            id: (last + 1).to_string(),
+            created_at: Timestamp::now(),
+            actor: note.actor.into(),
+            event: note.event.into(),
+            detail: redact(&note.detail),
+            task_id: note.task.map(Into::into),
+            decision,
+            final_status,
+            risk_level: assessment.risk_level(),
+            stop_score: assessment.score(),
+            verified_artefacts: list(note.artefacts),
+            missing_invalid_parts: list(findings.collect()),
+            required_next_action: note.stopped.unwrap_or_else(|| "none".into()),
+            previous: AUDIT.get(change, &last)?.map(|previous| previous.hash),
+            hash: Digest([0; 32]),
+            signature: String::new(),
+        };
+        Ok(AUDIT.put(change, &(last + 1), &chain::seal(entry, &self.key))?)
+    }
+}
+
+impl Node {
+    /// Lists the audit log, the newest entry first.
+    pub async fn list_audit(&self, _: &Actor, call: ListAudit) -> Result<Vec<AuditEntry>> {
+        Ok(AUDIT.newest(&self.ledger.read()?, call.cursor, call.limit.unwrap_or(100))?)
+    }
+
+    /// Reads one entry.
+    pub async fn audit_entry(
+        &self,
+        _: &Actor,
+        GetAuditEntry { id }: GetAuditEntry,
+    ) -> Result<AuditEntry> {
+        let entry = AUDIT.get(&self.ledger.read()?, &id.parse().unwrap_or_default())?;
+        entry
+            .ok_or_else(|| Error::new(Kind::NotFound, format!("the audit log has no entry {id:?}")))
+    }
+
+    /// Checks every link and signature, and that an earlier head is still there.
+    pub async fn verify_audit(
+        &self,
+        _: &Actor,
+        VerifyAudit { head }: VerifyAudit,
+    ) -> Result<AuditHead> {
+        let view = self.ledger.read()?;
+        let mut check = chain::Check::new(self.me(), head);
+        blocking(|| AUDIT.walk(&view, 0, Order::Rising, |_, entry| check.next(&entry)))?;
+        check.finish().map_err(|broken| Error::new(Kind::Conflict, broken))
+    }
+}

@@ -1,0 +1,174 @@
+//! Bundles as the owner sees them: under the owner's names, with this node's scores.
+
+use std::sync::Arc;
+
+use api::{
+    Kind,
+    bundles::{Bundle, State},
+};
+use jiff::{Timestamp, civil::Date, tz::TimeZone};
+use protocol::{Audience, BundleKey, PublicKey, ReleaseKey};
+use store::records::Snapshot;
+
+use super::{Listed, Shelf};
+use crate::{
+    Error, Node, Result, library,
+    resolve::tps,
+    trust::{ME, Roster, STRANGER},
+};
+
+/// One consistent look at the records, with the friends and settings of that moment.
+pub(crate) struct Viewer {
+    pub view: Snapshot,
+    pub me: PublicKey,
+    pub roster: Arc<Roster>,
+    stack: Vec<String>,
+}
+
+/// How near a publisher is to the owner, the farthest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Nearness {
+    Stranger,
+    Friend,
+    Own,
+}
+
+impl Node {
+    pub(crate) fn viewer(&self) -> Result<Viewer> {
+        let stack = self.home.config()?.stack.0;
+        Ok(Viewer { view: self.ledger.read()?, me: self.me(), roster: self.trust.roster(), stack })
+    }
+
+    /// A release as it stands now, for the reply to a change.
+    pub(crate) fn describe(&self, key: &ReleaseKey) -> Result<Bundle> {
+        let viewer = self.viewer()?;
+        viewer.bundle(&viewer.listed(key)?)
+    }
+}
+
+impl Viewer {
+    pub(crate) fn shelf(&self, bundle: &BundleKey) -> Result<Shelf> {
+        Shelf::load(&self.view, bundle)
+    }
+
+    /// The release with that key.
+    pub(crate) fn listed(&self, key: &ReleaseKey) -> Result<Listed> {
+        let found =
+            self.shelf(&key.bundle)?.releases.into_iter().find(|it| it.digest == key.digest);
+        found.ok_or_else(|| {
+            Error::new(
+                Kind::Conflict,
+                format!("{} was replaced or removed", self.reference(&key.bundle)),
+            )
+        })
+    }
+
+    pub(crate) fn nearness(&self, publisher: PublicKey) -> Nearness {
+        match self.roster.friend(publisher) {
+            _ if publisher == self.me => Nearness::Own,
+            Some(_) => Nearness::Friend,
+            None => Nearness::Stranger,
+        }
+    }
+
+    /// The owner's name for a publisher. What a release calls its publisher is never used for this.
+    pub(crate) fn publisher(&self, key: PublicKey) -> String {
+        match self.roster.friend(key) {
+            _ if key == self.me => ME.into(),
+            Some(friend) => friend.label(),
+            None => format!("{STRANGER}{}", &key.hex()[..16]),
+        }
+    }
+
+    pub(crate) fn reference(&self, bundle: &BundleKey) -> String {
+        format!("{}/{}", self.publisher(bundle.publisher), bundle.id)
+    }
+
+    /// The reference and the version, as messages name a release.
+    pub(crate) fn title(&self, release: &Listed) -> String {
+        format!("{} {}", self.reference(&release.bundle()), release.version)
+    }
+
+    /// The path of trust, in words.
+    pub(crate) fn trust(&self, release: &Listed) -> String {
+        let heard = match release.via.map(|via| self.roster.friend(via)) {
+            Some(Some(friend)) => format!("heard of through your friend {}", friend.label()),
+            Some(None) => "heard of through someone who is no longer your friend".into(),
+            None => "came as a file".into(),
+        };
+        match self.nearness(release.public_key) {
+            Nearness::Own => "yours".into(),
+            Nearness::Friend => format!("your friend {}", self.publisher(release.public_key)),
+            Nearness::Stranger => {
+                format!("a stranger who claims the name \"{}\"; {heard}", release.publisher)
+            }
+        }
+    }
+
+    /// False for what a former friend announced to friends, which can't be fetched any more.
+    pub(crate) fn is_within_reach(&self, release: &Listed) -> bool {
+        release.installed
+            || release.audience == Audience::Public
+            || self.nearness(release.public_key) > Nearness::Stranger
+    }
+
+    pub(crate) fn bundle(&self, release: &Listed) -> Result<Bundle> {
+        let verified = release.last_verified.unwrap_or_else(|| day(release.issued_at));
+        let age = today().duration_since(verified).as_hours() / 24;
+        let runs = library::runs(&self.view, &release.bundle())?;
+        Ok(Bundle {
+            reference: self.reference(&release.bundle()),
+            id: release.id.clone(),
+            version: release.version.clone(),
+            publisher: self.publisher(release.public_key),
+            public_key: release.public_key,
+            digest: release.digest,
+            description: release.description.clone(),
+            size: release.size,
+            files: release.files,
+            audience: release.audience,
+            state: match release {
+                Listed { revoked: Some(_), .. } => State::Revoked,
+                Listed { installed: true, .. } => State::Installed,
+                _ => State::Announced,
+            },
+            tps: tps(age, runs, &release.stack, &self.stack),
+            permissions: release.permissions.clone().into(),
+            issued_at: release.issued_at,
+            revoked: release.revoked.clone(),
+            reach: None,
+            notes: Vec::new(),
+        })
+    }
+
+    /// Like [`Self::bundle`], with a reference that names this very release.
+    pub(crate) fn pinned(&self, release: &Listed) -> Result<Bundle> {
+        let bundle = self.bundle(release)?;
+        Ok(Bundle { reference: format!("{}@{}", bundle.reference, bundle.version), ..bundle })
+    }
+
+    /// Refuses a revoked release. It offers another, and never takes one by itself.
+    pub(crate) fn unrevoked<'a>(&self, release: &'a Listed) -> Result<&'a Listed> {
+        let Some(reason) = &release.revoked else { return Ok(release) };
+        let error =
+            Error::new(Kind::Conflict, format!("{} was revoked: {reason}", self.title(release)));
+        let shelf = self.shelf(&release.bundle())?;
+        let other = shelf.published().find(|other| other.revoked.is_none());
+        Err(match other {
+            Some(other) => error.hint(format!(
+                "{} is not revoked; to use it, run `bundlefabric fetch {}`",
+                other.version,
+                self.pinned(other)?.reference
+            )),
+            None => error,
+        })
+    }
+}
+
+pub(super) fn today() -> Date {
+    day(Timestamp::now())
+}
+
+fn day(moment: Timestamp) -> Date {
+    TimeZone::UTC.to_datetime(moment).date()
+}

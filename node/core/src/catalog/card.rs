@@ -1,0 +1,50 @@
+//! What lists and rankings need of a release, so that they check no signature and parse no YAML.
+
+use std::ops::Deref;
+
+use jiff::civil::Date;
+use protocol::{Audience, PublicKey, Release, VerifiedRelease};
+use serde::{Deserialize, Serialize};
+
+/// The most characters of a description that a list shows.
+const DESCRIPTION: usize = 1_024;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Card {
+    pub release: Release,
+    pub description: String,
+    pub domains: Vec<String>,
+    pub last_verified: Option<Date>,
+    /// Its platforms, languages and tools.
+    pub stack: Vec<String>,
+    /// The peer that it came from; none if the owner made or added it.
+    pub via: Option<PublicKey>,
+    /// The widest audience that this digest was ever signed for.
+    pub widest: Audience,
+}
+
+impl Card {
+    pub(crate) fn new(release: &VerifiedRelease, via: Option<PublicKey>) -> Self {
+        let manifest = release.manifest();
+        let description =
+            if manifest.description.is_empty() { &manifest.name } else { &manifest.description };
+        Self {
+            release: Release::clone(release),
+            description: description.chars().take(DESCRIPTION).collect(),
+            domains: manifest.domains.clone(),
+            last_verified: manifest.last_verified,
+            stack: [&manifest.platforms[..], &manifest.languages, &manifest.requires_tools]
+                .concat(),
+            via,
+            widest: release.audience,
+        }
+    }
+}
+
+impl Deref for Card {
+    type Target = Release;
+
+    fn deref(&self) -> &Release {
+        &self.release
+    }
+}

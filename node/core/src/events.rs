@@ -1,0 +1,37 @@
+//! Numbered events. The search index follows them, so it can always be brought up to date.
+
+use protocol::BundleKey;
+use serde::{Deserialize, Serialize};
+use store::records::{Change, Order, Table, View};
+
+use crate::Result;
+
+const EVENTS: Table<u64, Event> = Table::new("events");
+
+/// Something that happened to a bundle.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Event {
+    Announced(BundleKey),
+    Revoked(BundleKey),
+    Installed(BundleKey),
+    Removed(BundleKey),
+}
+
+pub(crate) fn record(change: &Change, event: &Event) -> Result<()> {
+    EVENTS.append(change, event)?;
+    Ok(())
+}
+
+/// The number of the latest event.
+pub(crate) fn last(view: &impl View) -> Result<u64> {
+    Ok(EVENTS.last(view)?)
+}
+
+/// Shows `visit` each event after number `seen`.
+pub(crate) fn since(view: &impl View, seen: u64, mut visit: impl FnMut(Event)) -> Result<()> {
+    Ok(EVENTS.walk(view, seen, Order::Rising, |_, event| {
+        visit(event);
+        true
+    })?)
+}

@@ -1,0 +1,99 @@
+//! The folder that holds a node.
+
+mod claim;
+mod config;
+mod identity;
+mod log;
+mod yaml_edit;
+
+use std::{
+    fs::{self, DirBuilder, File},
+    io::{self, Write},
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+};
+
+use api::Kind;
+use etcetera::BaseStrategy;
+
+pub use claim::{Claim, Running};
+pub use config::Setup;
+pub(crate) use {identity::Identity, yaml_edit::set_list};
+
+use crate::{Error, Result};
+
+/// A node's home. Anyone may look at it; only the holder of its [`Claim`] changes it.
+#[derive(Debug, Clone)]
+pub struct Home {
+    root: PathBuf,
+}
+
+impl Home {
+    /// The home at `path`, or in the platform's data folder. It is made if it is not there.
+    pub fn at(path: Option<&Path>) -> Result<Self> {
+        let root = match path {
+            Some(path) => path.to_owned(),
+            None => etcetera::base_strategy::choose_native_strategy()
+                .map_err(|error| {
+                    Error::new(Kind::Invalid, error).hint("name a folder with --home")
+                })?
+                .data_dir()
+                .join("bundlefabric"),
+        };
+        make_private(&root)?;
+        Ok(Self { root: root.canonicalize().map_err(Error::disk(&root))? })
+    }
+
+    /// Where it is: an absolute path with no link in it.
+    pub fn path(&self) -> &Path {
+        &self.root
+    }
+
+    pub(crate) fn friends_file(&self) -> PathBuf {
+        self.root.join("friends.yaml")
+    }
+
+    /// All that people don't edit. Only the owner can enter it, whatever the home's own mode is.
+    pub(crate) fn data(&self) -> PathBuf {
+        self.root.join("data")
+    }
+
+    pub(crate) fn records(&self) -> PathBuf {
+        self.data().join("records.redb")
+    }
+
+    /// Emptied whenever the home is claimed.
+    pub(crate) fn tmp(&self) -> PathBuf {
+        self.data().join("tmp")
+    }
+
+    pub(crate) fn task(&self, id: &str) -> PathBuf {
+        self.data().join("tasks").join(id)
+    }
+}
+
+fn make_private(folder: &Path) -> Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(Error::disk(folder))
+}
+
+/// The bytes of a file that need not exist.
+pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+    match fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        bytes => bytes.map(Some).map_err(Error::disk(path)),
+    }
+}
+
+/// Replaces a file whole and durably, readable only by the owner. A link to it stays a link.
+pub(crate) fn write(path: &Path, text: &str) -> Result<()> {
+    let replace = || -> io::Result<()> {
+        let path = path.canonicalize().unwrap_or_else(|_| path.into());
+        let folder = path.parent().unwrap_or(&path);
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(text.as_bytes())?;
+        file.as_file().sync_all()?;
+        file.persist(&path)?;
+        File::open(folder)?.sync_all()
+    };
+    replace().map_err(Error::disk(path))
+}

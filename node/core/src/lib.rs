@@ -1,0 +1,52 @@
+//! The use cases of a node.
+//!
+//! Each is a method of [`Node`] that takes the [`Actor`] who asks and a request of the `api` crate.
+//! It is written once, here; every interface calls it. This crate knows no route or terminal.
+
+mod activity;
+mod actor;
+mod audit;
+mod bundles;
+mod catalog;
+mod daemon;
+mod error;
+mod events;
+mod home;
+mod ledger;
+mod library;
+mod node;
+mod peers;
+mod resolve;
+mod search;
+mod status;
+mod tasks;
+mod trust;
+
+pub use actor::Actor;
+pub use error::{Error, Result};
+pub use home::{Claim, Home, Running, Setup};
+pub use node::Node;
+
+/// Runs work that blocks on the disk or the processor, without holding up other tasks.
+fn blocking<T>(work: impl FnOnce() -> T) -> T {
+    tokio::task::block_in_place(work)
+}
+
+/// Bytes from the system's source of randomness.
+fn random<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).expect("the system has a source of randomness");
+    bytes
+}
+
+/// Locks a mutex. Ours guard data that is whole after every step, so a panic does not spoil it.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// The items that lie `after` a cursor, at most `limit` of them.
+fn page<T>(mut items: Vec<T>, after: impl Fn(&T) -> bool, limit: Option<usize>) -> Vec<T> {
+    items.retain(after);
+    items.truncate(limit.unwrap_or(usize::MAX));
+    items
+}

@@ -1,0 +1,95 @@
+//! The node: its subjects, side by side. The use cases are in the modules of those subjects.
+
+use std::{
+    ops::Deref,
+    sync::{Arc, OnceLock},
+};
+
+use api::Kind;
+use mesh::Mesh;
+use protocol::PublicKey;
+use store::blobs::Blobs;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Claim, Error, Home, Result, activity::Activities, home::Identity, ledger::Ledger,
+    search::Search, tasks::Scheduler, trust::Trust,
+};
+
+/// One node, opened by the process that owns its home. Clones are cheap.
+#[derive(Clone)]
+pub struct Node(Arc<Subjects>);
+
+/// What a [`Node`] holds. None of them refers back to it.
+pub struct Subjects {
+    pub(crate) home: Home,
+    pub(crate) identity: Identity,
+    pub(crate) ledger: Arc<Ledger>,
+    pub(crate) blobs: Blobs,
+    pub(crate) search: Search,
+    pub(crate) trust: Arc<Trust>,
+    pub(crate) tasks: Scheduler,
+    pub(crate) activities: Activities,
+    /// Set only in the daemon.
+    pub(crate) mesh: OnceLock<Mesh>,
+    pub(crate) stopping: CancellationToken,
+    /// Held from reading a bundle's last release until the next one is recorded.
+    pub(crate) signing: tokio::sync::Mutex<()>,
+    /// Last, so that the home is let go only after all else is closed.
+    pub(crate) claim: Claim,
+}
+
+impl Node {
+    /// Opens the node whose home this process has claimed. Content and index open when first used.
+    pub async fn open(claim: Claim) -> Result<Self> {
+        let home = claim.home().clone();
+        let identity = claim.identity()?;
+        let ledger = Arc::new(Ledger::open(&home.records(), &identity)?);
+        let blobs = Blobs::open(&home.data().join("blobs")).await?;
+        Ok(Self(Arc::new(Subjects {
+            search: Search::new(home.data().join("index"), ledger.clone(), blobs.clone()),
+            trust: Arc::new(Trust::new(home.friends_file(), ledger.clone())),
+            tasks: Scheduler::default(),
+            activities: Activities::default(),
+            mesh: OnceLock::new(),
+            stopping: CancellationToken::new(),
+            signing: tokio::sync::Mutex::default(),
+            home,
+            identity,
+            ledger,
+            blobs,
+            claim,
+        })))
+    }
+
+    /// Ends all work. Tasks that were running go on when the daemon next starts.
+    pub async fn close(&self) {
+        self.stopping.cancel();
+        self.tasks.stop_all().await;
+        if let Some(mesh) = self.mesh.get() {
+            mesh.stop().await;
+        }
+        self.search.settle().await;
+        self.blobs.close().await;
+    }
+
+    pub(crate) fn me(&self) -> PublicKey {
+        self.ledger.me()
+    }
+
+    /// The mesh, for a use case that can't do without friends.
+    pub(crate) fn online(&self) -> Result<&Mesh> {
+        self.mesh.get().ok_or_else(|| {
+            Error::new(Kind::Unavailable, "this needs the node's daemon, which is not running")
+                .hint("run `bundlefabric start`")
+        })
+    }
+}
+
+impl Deref for Node {
+    type Target = Subjects;
+
+    fn deref(&self) -> &Subjects {
+        &self.0
+    }
+}

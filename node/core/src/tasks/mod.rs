@@ -1,0 +1,153 @@
+//! Tasks: durable, and run under the gate.
+
+mod holds;
+mod plan;
+mod record;
+mod run;
+mod scheduler;
+
+use api::{
+    Kind,
+    tasks::{CancelTask, CreateTask, GetTask, ListTasks, Outcome, RetryTask, Task, UpdateTask},
+};
+
+use self::record::Record;
+pub(crate) use self::{record::held, scheduler::Scheduler};
+use crate::{Actor, Error, Node, Result, audit::Note, bundles::Among, resolve::check_intent};
+
+impl Node {
+    /// Records a task and starts it. All that can be found wrong at once is refused at once.
+    pub async fn create_task(&self, actor: &Actor, mut call: CreateTask) -> Result<Task> {
+        check_title(&call.title)?;
+        call.dir = call.dir.map(|dir| self.allowed_dir(&dir)).transpose()?;
+        if call.write && call.dir.is_none() {
+            return Err(Error::new(Kind::Invalid, "`write` needs a `dir`"));
+        }
+        if let Some(reference) = &call.bundle {
+            self.viewer()?.find(reference, Among::All)?;
+        }
+        let redact = |text: &str| self.ledger.secrets.redact(text).into_owned();
+        (call.title, call.description) =
+            (redact(&call.title), call.description.as_deref().map(redact));
+
+        let wait = call.wait;
+        let record = self.ledger.change(|change| {
+            let record = Record::create(change, actor, call)?;
+            check_intent(record.task.intent())?;
+            // The log outlives the task and may be handed to others, so it does not hold the intent.
+            self.ledger.audit(change, record.note(actor.name(), "task.created", String::new()))?;
+            Ok(record)
+        })?;
+        self.schedule(&record);
+        self.task_now(&record, wait).await
+    }
+
+    /// Lists tasks, the newest first.
+    pub async fn list_tasks(
+        &self,
+        _: &Actor,
+        ListTasks { limit, cursor }: ListTasks,
+    ) -> Result<Vec<Task>> {
+        let view = self.ledger.read()?;
+        let before = cursor.map(|id| Record::find(&view, &id)).transpose()?;
+        record::newest(&view, before.as_ref(), limit.unwrap_or(100))
+    }
+
+    /// Reads one task.
+    pub async fn task(&self, _: &Actor, GetTask { id, wait }: GetTask) -> Result<Task> {
+        let record = Record::find(&self.ledger.read()?, &id)?;
+        self.task_now(&record, wait).await
+    }
+
+    /// Changes a task's labels.
+    pub async fn update_task(&self, actor: &Actor, call: UpdateTask) -> Result<Task> {
+        call.title.as_deref().map(check_title).transpose()?;
+        self.ledger.change(|change| {
+            let mut record = Record::find(change, &call.id)?;
+            let task = &mut record.task;
+            if let Some(title) = call.title {
+                task.description = Some(task.intent().into());
+                task.title = self.ledger.secrets.redact(&title).into_owned();
+            }
+            task.priority = call.priority.unwrap_or(task.priority);
+            task.assignee = call.assignee.or(task.assignee.take());
+            self.ledger.audit(change, record.note(actor.name(), "task.updated", String::new()))?;
+            record.save(change)
+        })
+    }
+
+    /// Ends a task that has not ended, and kills its commands.
+    pub async fn cancel_task(&self, actor: &Actor, CancelTask { id }: CancelTask) -> Result<Task> {
+        let record = self.ledger.change(|change| {
+            let mut record = Record::find(change, &id)?;
+            if record.has_ended() {
+                return Err(Error::new(Kind::Conflict, "that task has ended already"));
+            }
+            record.close_hold();
+            record.end(Outcome::Cancelled);
+            let note = record.note(actor.name(), "task.cancelled", String::new());
+            self.ledger.audit(change, Note { stopped: Some("none".into()), ..note })?;
+            record.save(change).map(|_| record)
+        })?;
+        self.tasks.stop(record.number).await;
+        self.clean_up(&record);
+        Ok(record.task)
+    }
+
+    /// Goes on with a task that was cut off, or asks an ended one's intent again.
+    pub async fn retry_task(
+        &self,
+        actor: &Actor,
+        RetryTask { id, wait }: RetryTask,
+    ) -> Result<Task> {
+        let record = Record::find(&self.ledger.read()?, &id)?;
+        if record.has_ended() {
+            // Consent was for what the REF named then.
+            let (title, description) = (record.task.title, record.task.description);
+            return self
+                .create_task(
+                    actor,
+                    CreateTask { title, description, yes: false, wait, ..record.request },
+                )
+                .await;
+        }
+        if record.task.outcome.is_none() && !self.tasks.is_running(record.number) {
+            self.schedule(&record);
+        }
+        self.task_now(&record, wait).await
+    }
+
+    /// Takes up the tasks that an earlier process left unfinished.
+    pub(crate) fn resume_tasks(&self) -> Result<()> {
+        record::open(&self.ledger.read()?)?
+            .iter()
+            .filter(|it| it.task.outcome.is_none())
+            .for_each(|it| self.schedule(it));
+        Ok(())
+    }
+
+    fn schedule(&self, record: &Record) {
+        let (node, number) = (self.clone(), record.number);
+        self.tasks.start(number, record.task.conversation.clone(), async move {
+            node.drive(number).await
+        });
+    }
+
+    async fn task_now(&self, record: &Record, wait: bool) -> Result<Task> {
+        if wait {
+            self.tasks.wait(record.number).await;
+        }
+        Ok(Record::load(&self.ledger.read()?, record.number)?.task)
+    }
+}
+
+fn check_title(title: &str) -> Result<()> {
+    if (1..=CreateTask::TITLE).contains(&title.trim().chars().count()) {
+        return Ok(());
+    }
+    Err(Error::new(
+        Kind::Invalid,
+        format!("a task's title has 1 to {} characters", CreateTask::TITLE),
+    )
+    .hint("a longer intent goes in `description`"))
+}

@@ -1,0 +1,127 @@
+//! Settles which release and workflow a task runs: resolve, then fetch or build.
+
+use std::path::{Path, PathBuf};
+
+use agent::Workflows;
+use api::{Kind, tasks::Outcome};
+use protocol::{BundleKey, ReleaseKey};
+use store::index::{Index, Passage};
+
+use super::record::Record;
+use crate::{
+    Error, Node, Result, blocking,
+    bundles::{Among, Consent, Nearness, absolute, workflows},
+    resolve::{Plan, explain},
+};
+
+impl Node {
+    /// Fills in the task's resolution, and pins its release. Without one, it gives the outcome.
+    pub(super) async fn plan(&self, record: &mut Record) -> Result<Result<ReleaseKey, Outcome>> {
+        let intent = record.task.intent().to_owned();
+        let (plan, resolution) = match &record.request.bundle {
+            None => self.decide(&intent, &record.request.from).await?,
+            Some(reference) => {
+                let viewer = self.viewer()?;
+                let named = viewer
+                    .unrevoked(viewer.find(reference, Among::All)?.prefer(|it| it.installed))?
+                    .clone();
+                let plan = if named.installed { Plan::Use(named) } else { Plan::Fetch(named) };
+                let resolution = explain(&viewer, &plan, &intent);
+                (plan, resolution)
+            }
+        };
+        let resolution = record.task.resolution.insert(resolution);
+
+        let key = match plan {
+            Plan::None => return Ok(Err(Outcome::Uncovered)),
+            Plan::Use(release) => release.key(),
+            Plan::Build(id, documents) => {
+                let built = self.build_from(&record.actor, &documents, &id, None).await?;
+                resolution.notes.extend(built.notes);
+                ReleaseKey { bundle: self.own(&id), digest: built.digest }
+            }
+            Plan::Fetch(listed) => {
+                let viewer = self.viewer()?;
+                // The owner has not seen which bundle this is, so a blanket yes stops at friends.
+                let yes =
+                    record.request.yes && viewer.nearness(listed.public_key) == Nearness::Friend;
+                match Consent::ask(
+                    &viewer,
+                    (&listed, listed.release(&viewer.view)?),
+                    &record.actor,
+                    yes,
+                    &[],
+                )? {
+                    Ok(consent) => self.fetch_one(&consent).await.map(|_| listed.key())?,
+                    Err(offer) => {
+                        record.task.offer = Some(offer);
+                        return Ok(Err(Outcome::NeedsConsent));
+                    }
+                }
+            }
+        };
+        let viewer = self.viewer()?;
+        let workflows =
+            workflows(&self.blobs, &viewer.listed(&key)?.release(&viewer.view)?).await?;
+        record.task.workflow = match &record.request.workflow {
+            Some(name) => Some(named(&workflows, name)?.name.clone()),
+            None => blocking(|| meant_for(&workflows, &key.bundle, &intent))?,
+        };
+        Ok(Ok(key))
+    }
+
+    /// The real path of a folder that commands may see: not the node's home, in it or around it.
+    pub(super) fn allowed_dir(&self, dir: &Path) -> Result<PathBuf> {
+        let refuse = |why: String| Error::new(Kind::Invalid, why).about(dir.display());
+        let real = absolute(dir)?.canonicalize().map_err(|cause| refuse(cause.to_string()))?;
+        let home = self.home.path();
+        if !real.is_dir() {
+            return Err(refuse("it is not a folder".into()));
+        }
+        if real.starts_with(home) || home.starts_with(&real) {
+            return Err(refuse(format!(
+                "a command may not see the node's home, {}",
+                home.display()
+            ))
+            .hint("name the folder that the task is about, not one around it"));
+        }
+        // These show other processes, and through them the node's key.
+        if ["/proc", "/sys", "/dev"]
+            .iter()
+            .any(|system| real.starts_with(system) && !real.starts_with("/dev/shm"))
+        {
+            return Err(refuse("a command may not see the system's own folders".into()));
+        }
+        Ok(real)
+    }
+}
+
+pub(super) fn named<'a>(workflows: &'a Workflows, name: &str) -> Result<&'a agent::Workflow> {
+    workflows.named(name).ok_or_else(|| {
+        let error =
+            Error::new(Kind::NotFound, format!("the bundle has no workflow named {name:?}"));
+        match workflows.names() {
+            names if names.is_empty() => error,
+            names => Error::new(Kind::NotFound, format!("{error}; it has {}", names.join(", "))),
+        }
+    })
+}
+
+/// The workflow whose purpose covers `intent`, by the same rule as a passage.
+fn meant_for(workflows: &Workflows, bundle: &BundleKey, intent: &str) -> Result<Option<String>> {
+    if workflows.0.is_empty() {
+        return Ok(None);
+    }
+    let index = Index::in_memory()?;
+    let mut edit = index.edit()?;
+    for workflow in &workflows.0 {
+        let (source, text) = (workflow.name.clone(), workflow.purpose());
+        edit.add_passage(bundle, &Passage { source, lines: [1, 1], heading: String::new(), text })?;
+    }
+    edit.commit(0)?;
+    Ok(index
+        .passages(intent, None, 1)?
+        .pop()
+        .filter(|hit| hit.answers)
+        .map(|hit| hit.passage.source))
+}

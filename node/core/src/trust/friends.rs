@@ -1,0 +1,149 @@
+//! Listing, making and ending friendships.
+
+use api::{
+    Kind,
+    trust::{AddFriend, Friend, ListFriends, Presence, RemoveFriend, RenameFriend},
+};
+use mesh::{Address, Invite, NodeId};
+use protocol::PublicKey;
+
+use super::{Entry, Roster};
+use crate::{Actor, Error, Node, Result, page};
+
+impl Node {
+    /// Lists friends, by name.
+    pub async fn list_friends(&self, _: &Actor, call: ListFriends) -> Result<Vec<Friend>> {
+        let after =
+            |friend: &Friend| call.cursor.as_ref().is_none_or(|cursor| friend.name > *cursor);
+        Ok(page(self.friends(), after, call.limit))
+    }
+
+    /// Makes a friend: of both sides with an invite, of this side with an id.
+    pub async fn add_friend(
+        &self,
+        actor: &Actor,
+        AddFriend { name, contact }: AddFriend,
+    ) -> Result<Friend> {
+        let (key, addresses, invite) = read_contact(&contact)?;
+        if key == self.me() {
+            return Err(Error::new(Kind::Invalid, "that is this node itself")
+                .hint("run `trust add` on your friend's node, with the invite from yours"));
+        }
+        let befriend = |entries: &mut Vec<Entry>| {
+            let known = take(entries, key);
+            let addresses = if addresses.is_empty() { known.addresses } else { addresses.clone() };
+            entries.push(Entry {
+                name: Some(name.clone()),
+                id: Some(NodeId(key)),
+                addresses,
+                ..known
+            });
+        };
+        if let Some(invite) = invite {
+            // An invite works once, so find what would fail here before it is spent.
+            let mut trial = self.trust.roster().entries().to_vec();
+            befriend(&mut trial);
+            if let Some(fault) = self.trust.fault().or(Roster::new(trial).err()) {
+                return Err(Error::new(Kind::Conflict, fault));
+            }
+            self.online()?.redeem(&invite).await.map_err(not_redeemed)?;
+        }
+        self.trust.edit(actor.name(), |entries| {
+            befriend(entries);
+            Ok(())
+        })?;
+        if let Some(mesh) = self.mesh.get()
+            && let Err(error) = mesh.sync(key).await
+        {
+            tracing::info!("{name} is a friend now, and could not be synced with yet: {error}");
+        }
+        let friend = self.friends().into_iter().find(|friend| friend.name == name.as_str());
+        friend.ok_or_else(|| unknown(name.as_str()))
+    }
+
+    /// Changes what the owner calls a friend.
+    pub async fn rename_friend(&self, actor: &Actor, call: RenameFriend) -> Result<Vec<Friend>> {
+        self.replace_friend(actor, &call.name, |entry| Some(Entry { name: Some(call.to), ..entry }))
+    }
+
+    /// Ends a friendship. From this moment the other node is a stranger.
+    pub async fn remove_friend(&self, actor: &Actor, call: RemoveFriend) -> Result<Vec<Friend>> {
+        self.replace_friend(actor, &call.name, |_| None)
+    }
+
+    fn replace_friend(
+        &self,
+        actor: &Actor,
+        name: &str,
+        with: impl FnOnce(Entry) -> Option<Entry>,
+    ) -> Result<Vec<Friend>> {
+        self.trust.edit(actor.name(), |entries| {
+            let at = entries
+                .iter()
+                .position(|entry| entry.is_named(name))
+                .ok_or_else(|| unknown(name))?;
+            let replacement = with(entries.remove(at));
+            entries.extend(replacement);
+            Ok(())
+        })?;
+        Ok(self.friends())
+    }
+
+    pub(crate) fn friends(&self) -> Vec<Friend> {
+        let connected = self.mesh.get().map(mesh::Mesh::connected).unwrap_or_default();
+        let show = |entry: &Entry| Friend {
+            name: entry.label(),
+            id: entry.id.as_ref().map(NodeId::to_string),
+            state: match entry.key() {
+                None => Presence::Pending,
+                Some(key) if connected.contains(&key) => Presence::Connected,
+                Some(_) => Presence::Offline,
+            },
+            addresses: entry.addresses.iter().map(Address::to_string).collect(),
+            calls_itself: entry.calls_itself.as_ref().map(ToString::to_string),
+        };
+        let mut friends: Vec<_> = self.trust.roster().entries().iter().map(show).collect();
+        friends.sort_by(|a, b| a.name.cmp(&b.name));
+        friends
+    }
+}
+
+/// Takes the entry of `key` out of the list, or gives an empty one.
+pub(super) fn take(entries: &mut Vec<Entry>, key: PublicKey) -> Entry {
+    entries.extract_if(.., |entry| entry.key() == Some(key)).next().unwrap_or_default()
+}
+
+/// An invite, `ID@HOST:PORT` or `ID`.
+fn read_contact(contact: &str) -> Result<(PublicKey, Vec<Address>, Option<Invite>)> {
+    let contact = contact.trim();
+    let invalid = |cause: String| {
+        Error::new(Kind::Invalid, cause).hint(
+            "give the text that `bundlefabric trust invite` prints on your friend's node, \
+             or ID@HOST:PORT with the id that `bundlefabric status` shows there",
+        )
+    };
+    if contact.starts_with("bf1") {
+        let invite = contact.parse::<Invite>().map_err(|error| invalid(error.to_string()))?;
+        return Ok((invite.inviter, invite.addresses.clone(), Some(invite)));
+    }
+    let (id, address) = contact.split_once('@').map_or((contact, None), |(id, at)| (id, Some(at)));
+    let NodeId(key) =
+        id.parse().map_err(|_| invalid(format!("{id:?} is neither an invite nor a node's id")))?;
+    let address = address.map(str::parse::<Address>).transpose();
+    Ok((key, Vec::from_iter(address.map_err(|error| invalid(error.to_string()))?), None))
+}
+
+fn not_redeemed(error: mesh::RedeemError) -> Error {
+    match error {
+        mesh::RedeemError::Refused => {
+            Error::new(Kind::Forbidden, error).hint("ask for a new invite")
+        }
+        _ => Error::new(Kind::Unavailable, error)
+            .hint("check that your friend's node runs, and that this machine can reach its port"),
+    }
+}
+
+fn unknown(name: &str) -> Error {
+    Error::new(Kind::NotFound, format!("no friend is named {name:?}"))
+        .hint("see `bundlefabric trust list`")
+}

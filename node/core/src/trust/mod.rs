@@ -1,0 +1,148 @@
+//! Friends. `friends.yaml` is the truth about them, whether we or the owner wrote it.
+
+mod friends;
+mod invites;
+mod roster;
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    os::unix::fs::MetadataExt,
+    path::PathBuf,
+    sync::{Arc, Mutex},
+    time::SystemTime,
+};
+
+use api::Kind;
+use mesh::NodeId;
+use protocol::PublicKey;
+use store::records::Table;
+use tokio::sync::watch;
+
+pub(crate) use roster::{Entry, ME, Roster, STRANGER};
+
+use crate::{Error, Result, audit::Note, home, ledger::Ledger, lock};
+
+pub(crate) const TEMPLATE: &str =
+    "# Your friends. `bundlefabric trust` edits this file, and so may you.\nfriends: []\n";
+
+/// The friends as the audit log last saw them.
+const AUDITED: Table<str, BTreeMap<PublicKey, String>> = Table::new("trust.audited");
+
+pub(crate) struct Trust {
+    file: PathBuf,
+    ledger: Arc<Ledger>,
+    loaded: Mutex<Loaded>,
+    /// Held from a change of the file until its audit entry.
+    editing: Mutex<()>,
+    for_mesh: watch::Sender<mesh::Friends>,
+}
+
+#[derive(Default)]
+struct Loaded {
+    stamp: Option<(SystemTime, u64, u64)>,
+    /// The last good list. At start, nobody.
+    roster: Arc<Roster>,
+    fault: Option<String>,
+}
+
+impl Trust {
+    pub(crate) fn new(file: PathBuf, ledger: Arc<Ledger>) -> Self {
+        let for_mesh = watch::Sender::default();
+        Self { file, ledger, loaded: Mutex::default(), editing: Mutex::default(), for_mesh }
+    }
+
+    /// The list as the file has it now, or the last good one.
+    pub(crate) fn roster(&self) -> Arc<Roster> {
+        self.load().roster.clone()
+    }
+
+    /// Why the file is not in force, if it is not.
+    pub(crate) fn fault(&self) -> Option<String> {
+        self.load().fault.clone()
+    }
+
+    pub(crate) fn subscribe(&self) -> watch::Receiver<mesh::Friends> {
+        drop(self.load());
+        self.for_mesh.subscribe()
+    }
+
+    /// Takes in, and audits, what the owner changed by hand.
+    pub(crate) fn notice_edits(&self) -> Result<()> {
+        let _editing = lock(&self.editing);
+        self.audit("friends.yaml")
+    }
+
+    /// Changes the list, and leaves the rest of the file as the owner wrote it.
+    fn edit(&self, actor: &str, edit: impl FnOnce(&mut Vec<Entry>) -> Result<()>) -> Result<()> {
+        let _editing = lock(&self.editing);
+        self.audit("friends.yaml")?;
+        let bytes = home::read(&self.file)?.unwrap_or_else(|| TEMPLATE.into());
+        let old = self.parse(&bytes).map_err(|error| error.hint("mend that file first"))?;
+        let mut entries = old.entries().to_vec();
+        edit(&mut entries)?;
+        let new = Roster::new(entries).map_err(|clash| Error::new(Kind::Conflict, clash))?;
+
+        let text = reader::decode(&bytes).unwrap_or_default();
+        let text = home::set_list(&text, "friends", old.entries(), new.entries());
+        if !self.parse(text.as_bytes()).is_ok_and(|written| written.friends() == new.friends()) {
+            return Err(Error::new(
+                Kind::Conflict,
+                "its layout is not one that can be edited safely",
+            )
+            .about(self.file.display())
+            .hint("make the change by hand, or write each friend as a `- name:` item"));
+        }
+        home::write(&self.file, &text)?;
+        self.audit(actor)
+    }
+
+    fn parse(&self, bytes: &[u8]) -> Result<Roster> {
+        Roster::parse(bytes)
+            .map_err(|error| Error::new(Kind::Invalid, error).about(self.file.display()))
+    }
+
+    fn load(&self) -> std::sync::MutexGuard<'_, Loaded> {
+        let mut loaded = lock(&self.loaded);
+        let file = fs::metadata(&self.file).ok();
+        let stamp = file.and_then(|file| Some((file.modified().ok()?, file.len(), file.ino())));
+        if std::mem::replace(&mut loaded.stamp, stamp) == stamp {
+            return loaded;
+        }
+        match home::read(&self.file).and_then(|bytes| self.parse(&bytes.unwrap_or_default())) {
+            Ok(roster) => {
+                self.for_mesh.send_replace(roster.friends());
+                (loaded.roster, loaded.fault) = (Arc::new(roster), None);
+            }
+            Err(fault) => loaded.fault = Some(fault.to_string()),
+        }
+        loaded
+    }
+
+    /// Writes an audit entry for each friend gained or lost since the last one.
+    fn audit(&self, actor: &str) -> Result<()> {
+        if self.fault().is_some() {
+            return Ok(());
+        }
+        let roster = self.roster();
+        let now = roster.entries().iter().filter_map(|entry| Some((entry.key()?, entry.label())));
+        let now: BTreeMap<_, _> = now.collect();
+        let before = AUDITED.get(&self.ledger.read()?, "friends")?.unwrap_or_default();
+        if now == before {
+            return Ok(());
+        }
+        let lost =
+            before.iter().filter(|(key, _)| !now.contains_key(key)).map(|it| ("trust.removed", it));
+        let gained = now.iter().filter_map(|(key, name)| match before.get(key) {
+            None => Some(("trust.added", (key, name))),
+            Some(old) => (old != name).then_some(("trust.renamed", (key, name))),
+        });
+        self.ledger.change(|change| {
+            for (event, (key, name)) in lost.chain(gained) {
+                self.ledger
+                    .audit(change, Note::new(actor, event, format!("{name} {}", NodeId(*key))))?;
+            }
+            Ok(AUDITED.put(change, "friends", &now)?)
+        })
+    }
+}

@@ -1,0 +1,202 @@
+//! The list in `friends.yaml`.
+
+use std::{collections::BTreeMap, fmt};
+
+use mesh::{Address, NodeId};
+use protocol::{
+    NodeName, PublicKey,
+    yaml::{self, Words, YamlError},
+};
+use serde::{
+    Deserialize, Deserializer, Serialize,
+    de::{self, MapAccess, SeqAccess, value},
+};
+
+/// How the owner's own bundles are named in a REF.
+pub(crate) const ME: &str = "me";
+/// A stranger is named by this and the start of its key.
+pub(crate) const STRANGER: &str = "key-";
+
+/// Entries with distinct names and keys.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Roster(Vec<Entry>);
+
+/// One entry. Without an `id` it is pending, and trusted with nothing.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Entry {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<NodeName>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<NodeId>,
+    #[serde(deserialize_with = "addresses")]
+    pub addresses: Vec<Address>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub calls_itself: Option<NodeName>,
+    /// Keys that this version does not read. They are written back as they were.
+    #[serde(flatten)]
+    pub other: BTreeMap<String, serde_json::Value>,
+}
+
+impl Entry {
+    pub(crate) fn key(&self) -> Option<PublicKey> {
+        self.id.as_ref().map(|id| id.0)
+    }
+
+    pub(crate) fn is_named(&self, name: &str) -> bool {
+        self.label().to_lowercase() == name.to_lowercase()
+    }
+
+    /// The owner's name for it; failing that, one that the peer did not choose.
+    pub(crate) fn label(&self) -> String {
+        match (&self.name, self.key(), self.addresses.first()) {
+            (Some(name), ..) => name.to_string(),
+            (_, Some(key), _) => format!("friend-{}", &key.hex()[..8]),
+            (.., address) => address.map(Address::to_string).unwrap_or_default(),
+        }
+    }
+}
+
+impl Roster {
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self, YamlError> {
+        let file: Option<File> = yaml::from_slice(bytes)?;
+        let entries = file.into_iter().flat_map(|file| file.0).flatten().map(|item| item.0);
+        Self::new(entries.collect()).map_err(YamlError::Invalid)
+    }
+
+    pub(crate) fn new(entries: Vec<Entry>) -> Result<Self, String> {
+        let (mut names, mut keys) = (BTreeMap::new(), BTreeMap::new());
+        for entry in &entries {
+            let label = entry.label();
+            let folded = label.to_lowercase();
+            if label.is_empty() {
+                return Err("an entry has no name, id or address".into());
+            }
+            if folded == ME || folded.starts_with(STRANGER) {
+                return Err(format!("`{label}` is a reserved name; choose another"));
+            }
+            if names.insert(folded, ()).is_some() {
+                return Err(format!("two friends would be named `{label}`"));
+            }
+            if let Some(other) = entry.key().and_then(|key| keys.insert(key, label.clone())) {
+                return Err(format!("`{other}` and `{label}` have the same id"));
+            }
+        }
+        Ok(Self(entries))
+    }
+
+    pub(crate) fn entries(&self) -> &[Entry] {
+        &self.0
+    }
+
+    pub(crate) fn friend(&self, key: PublicKey) -> Option<&Entry> {
+        self.0.iter().find(|entry| entry.key() == Some(key))
+    }
+
+    pub(crate) fn named(&self, name: &str) -> Option<&Entry> {
+        self.0.iter().find(|entry| entry.is_named(name))
+    }
+
+    /// The entries that are trusted, as the mesh needs them.
+    pub(crate) fn friends(&self) -> mesh::Friends {
+        self.0.iter().filter_map(|entry| Some((entry.key()?, entry.addresses.clone()))).collect()
+    }
+}
+
+fn addresses<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Address>, D::Error> {
+    Words::deserialize(from)?.0.iter().map(|word| word.parse().map_err(de::Error::custom)).collect()
+}
+
+/// `friends:` and a list, or the bare list.
+struct File(Vec<Option<Item>>);
+
+/// An entry, or a bare host name.
+struct Item(Entry);
+
+impl<'de> Deserialize<'de> for File {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Keyed {
+            friends: Option<Vec<Option<Item>>>,
+        }
+        struct Shapes;
+        impl<'de> de::Visitor<'de> for Shapes {
+            type Value = File;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("`friends:` and a list")
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<File, A::Error> {
+                Vec::deserialize(value::SeqAccessDeserializer::new(list)).map(File)
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<File, A::Error> {
+                let keyed = Keyed::deserialize(value::MapAccessDeserializer::new(map))?;
+                Ok(File(keyed.friends.unwrap_or_default()))
+            }
+        }
+        from.deserialize_any(Shapes)
+    }
+}
+
+impl<'de> Deserialize<'de> for Item {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        struct Shapes;
+        impl<'de> de::Visitor<'de> for Shapes {
+            type Value = Entry;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a host name, or `name`, `id` and `addresses`")
+            }
+
+            fn visit_str<E: de::Error>(self, host: &str) -> Result<Entry, E> {
+                Ok(Entry { addresses: vec![host.parse().map_err(E::custom)?], ..Entry::default() })
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Entry, A::Error> {
+                Entry::deserialize(value::MapAccessDeserializer::new(map))
+            }
+        }
+        from.deserialize_any(Shapes).map(Self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Roster, String> {
+        Roster::parse(text.as_bytes()).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn the_example_file_has_one_friend_and_one_pending_host() {
+        let roster = parse(include_str!("../../../../friends.yaml.example")).unwrap();
+        let labels: Vec<_> = roster.entries().iter().map(Entry::label).collect();
+        assert_eq!(labels, ["studio", "coop.example.org:7421"]);
+        assert_eq!(roster.friends().len(), 1);
+    }
+
+    #[test]
+    fn a_bare_list_reads_as_the_keyed_one_and_an_empty_file_as_nobody() {
+        assert_eq!(parse("- a.example\n"), parse("friends:\n  - a.example\n"));
+        for empty in ["", "# nobody\n", "friends:\n", "friends: []"] {
+            assert_eq!(parse(empty), Ok(Roster::default()));
+        }
+    }
+
+    #[test]
+    fn mistakes_are_named() {
+        for (text, cause) in [
+            ("freinds:\n- a.example", "freinds"),
+            ("- {name: a}\n- {name: A}", "two friends"),
+            ("- {name: me}", "reserved"),
+            ("- name: a\n  id: 12D3", "line 2"),
+        ] {
+            let error = parse(text).unwrap_err();
+            assert!(error.contains(cause), "{text}: {error}");
+        }
+    }
+}
