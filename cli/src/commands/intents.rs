@@ -1,0 +1,146 @@
+//! Asking, resolving and searching.
+
+use std::path::PathBuf;
+
+use api::{
+    bundles::Fetch,
+    resolve::{AddSource, Decision, ListSources, RemoveSource, Resolve, Search},
+    tasks::{CreateTask, Task},
+};
+
+use super::{absolute, tasks};
+use crate::{Exit, Result, session::Session, show};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Find the bundle that covers an intent, and run it
+    Ask {
+        #[command(flatten)]
+        intent: Intent,
+        /// Run this bundle, whatever else covers the intent
+        #[arg(long, value_name = "REF")]
+        bundle: Option<String>,
+        /// Run this workflow of the bundle
+        #[arg(long, value_name = "NAME")]
+        workflow: Option<String>,
+        /// A folder that the workflow's commands may read
+        #[arg(long, value_name = "PATH", value_parser = absolute)]
+        dir: Option<PathBuf>,
+        /// Let them write to it too
+        #[arg(long, requires = "dir")]
+        write: bool,
+        /// Consent to a fetch from a direct friend; it never answers the gate
+        #[arg(short, long)]
+        yes: bool,
+    },
+    /// Say which bundle covers an intent, without acting on it
+    Resolve(Intent),
+    /// Search the passages of installed bundles
+    Search {
+        #[arg(required = true, value_name = "QUERY")]
+        words: Vec<String>,
+        /// Search only this bundle
+        #[arg(long, value_name = "REF")]
+        bundle: Option<String>,
+        /// The most passages to show [default: 10]
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+    },
+    /// Name the folders that a bundle is built from when none covers an intent
+    #[command(subcommand)]
+    Source(Source),
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Intent {
+    /// What you want to know or do
+    #[arg(required = true, value_name = "INTENT")]
+    words: Vec<String>,
+    /// A folder or file to build from if no bundle covers the intent
+    #[arg(long, value_name = "SOURCE", value_parser = absolute)]
+    from: Vec<PathBuf>,
+}
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Source {
+    /// Add a folder or a file
+    Add {
+        #[arg(value_parser = absolute)]
+        path: PathBuf,
+    },
+    /// List them
+    List,
+    /// Take one out; bundles built from it stay
+    Remove {
+        #[arg(value_parser = absolute)]
+        path: PathBuf,
+    },
+}
+
+impl Command {
+    pub(crate) async fn run(self, api: &Session) -> Result {
+        let out = api.out;
+        match self {
+            Self::Ask { intent: Intent { words, from }, bundle, workflow, dir, write, yes } => {
+                let call = CreateTask {
+                    bundle,
+                    workflow,
+                    from,
+                    dir,
+                    write,
+                    yes,
+                    ..CreateTask::asking(&words.join(" "))
+                };
+                tasks::report(out, &ask(api, call).await?)
+            }
+            Self::Resolve(Intent { words, from }) => {
+                let resolution = api.call(Resolve { intent: words.join(" "), from }).await?;
+                out.data(&resolution, show::resolution)?;
+                resolution.notes.iter().for_each(|note| out.note(note));
+                if resolution.decision != Decision::None {
+                    return Ok(Exit::Done);
+                }
+                out.hint(tasks::ADD_A_SOURCE);
+                Ok(Exit::Uncovered)
+            }
+            Self::Search { words, bundle, limit } => {
+                let passages = api.call(Search { q: words.join(" "), bundle, limit }).await?;
+                out.list(
+                    &passages,
+                    show::passages,
+                    "no passage of an installed bundle has any of those words",
+                )
+            }
+            Self::Source(command) => {
+                let sources = match command {
+                    Source::Add { path } => api.call(AddSource { path }).await?,
+                    Source::List => api.call(ListSources {}).await?,
+                    Source::Remove { path } => api.call(RemoveSource { path }).await?,
+                };
+                out.list(
+                    &sources,
+                    |all| all.join("\n"),
+                    "no sources; add one with `bundlefabric source add FOLDER`",
+                )
+            }
+        }
+    }
+}
+
+/// Runs a task. If it needs consent and a person gives it, fetches the bundle and asks again.
+async fn ask(api: &Session, call: CreateTask) -> Result<Task> {
+    let task = tasks::follow(api, api.call(call.clone()).await?).await?;
+    let Some(offer) =
+        task.offer.as_ref().filter(|offer| api.out.consent(std::slice::from_ref(offer)))
+    else {
+        return Ok(task);
+    };
+    let reference = format!("{}@{}", offer.bundle.reference, offer.bundle.version);
+    api.call(Fetch {
+        refs: vec![reference.clone()],
+        consents: vec![offer.consent.clone()],
+        ..Fetch::default()
+    })
+    .await?;
+    tasks::follow(api, api.call(CreateTask { bundle: Some(reference), ..call }).await?).await
+}

@@ -1,0 +1,80 @@
+//! Real nodes on loopback.
+
+use std::path::{Path, PathBuf};
+
+use api::Kind;
+use node::Home;
+use testnet::Program;
+
+use super::absolute;
+use crate::{Exit, Output, Result, show};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Show the whole job on three nodes, then clean up
+    Demo {
+        /// Documents to build the bundle from [default: this program's manual]
+        #[arg(long, value_name = "DIR", value_parser = absolute)]
+        from: Option<PathBuf>,
+    },
+    /// Start nodes in a line, each a friend of the next, and leave them running
+    Up {
+        #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..=200))]
+        nodes: u16,
+    },
+    /// Stop the nodes of `up`, and delete them
+    Down,
+    /// Measure this program, beside git where they do the same job
+    Bench {
+        /// How many times to measure each thing
+        #[arg(long, value_name = "N", default_value_t = 21, value_parser = clap::value_parser!(u16).range(1..))]
+        runs: u16,
+    },
+}
+
+impl Command {
+    pub(crate) async fn run(self, home: Option<&Path>, out: Output) -> Result {
+        let program =
+            Program::at(std::env::current_exe().map_err(|cause| Kind::Internal.error(cause))?);
+        let playground = || Home::at(home).map(|home| home.path().join("testnet"));
+        // The nodes are stopped at their next call, which lets the caller clean up after itself.
+        let interrupted = program.clone();
+        tokio::spawn(
+            async move { tokio::signal::ctrl_c().await.map(|()| interrupted.interrupt()) },
+        );
+        match self {
+            Self::Demo { from } => {
+                let mut lines = Vec::new();
+                let say = |line: testnet::Line| {
+                    if !out.json {
+                        let _ = out.text(&show::demo_line(&line));
+                    }
+                    lines.push(line);
+                };
+                testnet::demo(&program, from.as_deref(), say).map_err(failed)?;
+                out.data(&lines, |_| String::new())
+            }
+            Self::Up { nodes } => {
+                out.data(
+                    &testnet::up(&program, &playground()?, nodes.into()).map_err(failed)?[..],
+                    show::nodes,
+                )?;
+                out.hint("drive one with `bundlefabric --home HOME …`; `bundlefabric testnet down` removes them");
+                Ok(Exit::Done)
+            }
+            Self::Down => {
+                let stopped = testnet::down(&program, &playground()?).map_err(failed)?;
+                out.data(&stopped[..], |stopped| {
+                    format!("removed {}", show::count(stopped.len() as u64, "node", "nodes"))
+                })
+            }
+            Self::Bench { runs } => {
+                out.data(&testnet::bench(&program, runs.into()).map_err(failed)?[..], show::figures)
+            }
+        }
+    }
+}
+
+fn failed(error: testnet::Error) -> api::Error {
+    Kind::Internal.error(error)
+}

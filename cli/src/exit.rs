@@ -1,0 +1,32 @@
+//! Exit codes. Wrong usage, 2, is clap's.
+
+use std::process::ExitCode;
+
+use api::tasks::{Outcome, Task};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Exit {
+    Done = 0,
+    Failed = 1,
+    NeedsConsent = 3,
+    Held = 4,
+    Uncovered = 5,
+}
+
+impl From<&Task> for Exit {
+    fn from(task: &Task) -> Self {
+        match task.outcome {
+            Some(Outcome::Answered) => Self::Done,
+            Some(Outcome::NeedsConsent) => Self::NeedsConsent,
+            Some(Outcome::Held | Outcome::Rejected) => Self::Held,
+            Some(Outcome::Uncovered) => Self::Uncovered,
+            Some(Outcome::Cancelled | Outcome::Failed) | None => Self::Failed,
+        }
+    }
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}

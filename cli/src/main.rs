@@ -1,0 +1,48 @@
+//! The `bundlefabric` program. It parses, calls the API and prints; it decides nothing.
+
+mod commands;
+mod exit;
+mod output;
+mod session;
+mod show;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use clap::Parser;
+
+use crate::{commands::Command, exit::Exit, output::Output};
+
+/// Share know-how for AI agents with friends: signed, revocable, sandboxed, with no server.
+#[derive(Parser)]
+#[command(name = "bundlefabric", version, after_help = AFTER_HELP)]
+struct Cli {
+    /// The node's folder [default: bundlefabric, in the platform's data folder]
+    #[arg(
+        long,
+        global = true,
+        env = "BUNDLEFABRIC_HOME",
+        value_name = "DIR",
+        help_heading = "Everywhere"
+    )]
+    home: Option<PathBuf>,
+    /// Print the reply as JSON, and nothing else, on stdout
+    #[arg(long, global = true, help_heading = "Everywhere")]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+const AFTER_HELP: &str = "\
+A REF is ID or FRIEND/ID, either with @VERSION, or sha256:DIGEST. Your own bundles are me/ID.
+
+To begin:  bundlefabric ask 'how do I restore a backup' --from ~/notes";
+
+type Result<T = Exit> = std::result::Result<T, api::Error>;
+
+fn main() -> ExitCode {
+    let Cli { home, json, command } = Cli::parse();
+    let out = Output { json };
+    let runtime = tokio::runtime::Runtime::new().map_err(|cause| api::Kind::Internal.error(cause));
+    let result = runtime.and_then(|runtime| runtime.block_on(command.run(home.as_deref(), out)));
+    result.unwrap_or_else(|error| out.failure(&error)).into()
+}

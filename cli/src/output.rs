@@ -1,0 +1,134 @@
+//! Everything that is printed goes through here. Results go to stdout; all else to stderr.
+
+use std::{
+    fmt::Display,
+    io::{self, IsTerminal, Write},
+};
+
+use api::{Error, Kind, bundles::Offer};
+use console::style;
+use serde::Serialize;
+
+use crate::{Exit, Result, show};
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Output {
+    pub json: bool,
+}
+
+impl Output {
+    /// Prints a reply: as JSON, or as `text` makes it.
+    pub(crate) fn data<T: Serialize + ?Sized>(
+        self,
+        data: &T,
+        text: impl FnOnce(&T) -> String,
+    ) -> Result {
+        if self.json {
+            let json =
+                serde_json::to_string_pretty(data).map_err(|cause| Kind::Internal.error(cause))?;
+            write(io::stdout(), &json)?;
+        } else {
+            self.text(&text(data))?;
+        }
+        Ok(Exit::Done)
+    }
+
+    /// Prints a list; if it is empty, says what would fill it.
+    pub(crate) fn list<T: Serialize>(
+        self,
+        items: &[T],
+        text: impl FnOnce(&[T]) -> String,
+        empty: &str,
+    ) -> Result {
+        if items.is_empty() {
+            self.aside(empty);
+        }
+        self.data(items, |items| if items.is_empty() { String::new() } else { text(items) })
+    }
+
+    pub(crate) fn text(self, text: &str) -> Result<()> {
+        write(io::stdout(), &harmless(text, console::colors_enabled()))
+    }
+
+    /// Says something that is not the result. If even that can't be written, there is nobody to tell.
+    pub(crate) fn aside(self, text: impl Display) {
+        let _ = write(io::stderr(), &harmless(&text.to_string(), console::colors_enabled_stderr()));
+    }
+
+    pub(crate) fn note(self, text: impl Display) {
+        self.aside(format_args!("{} {text}", style("note:").for_stderr().dim()));
+    }
+
+    pub(crate) fn hint(self, text: impl Display) {
+        self.aside(format_args!("{} {text}", style("hint:").for_stderr().cyan()));
+    }
+
+    pub(crate) fn error(self, text: impl Display) {
+        self.aside(format_args!("{} {text}", style("error:").for_stderr().red().bold()));
+    }
+
+    /// Shows `offers`, and asks for consent if there is a person to ask.
+    pub(crate) fn consent(self, offers: &[Offer]) -> bool {
+        offers.iter().for_each(|offer| self.aside(show::offer(offer)));
+        let question = if offers.len() == 1 { "Install it?" } else { "Install them all?" };
+        let ask = || {
+            dialoguer::Confirm::new()
+                .with_prompt(question)
+                .default(false)
+                .wait_for_newline(true)
+                .interact()
+        };
+        io::stdin().is_terminal() && io::stderr().is_terminal() && ask().unwrap_or(false)
+    }
+
+    /// Prints an error, and what did go through in spite of it.
+    pub(crate) fn failure(self, error: &Error) -> Exit {
+        let details = &error.details;
+        let offered = details.offers.iter().map(|offer| &offer.bundle);
+        let bundles: Vec<_> = details.done.iter().chain(offered).collect();
+        if !bundles.is_empty() {
+            let _ = self.data(&bundles, |_| show::bundles(&details.done));
+        }
+        self.error(error);
+        details.hint.iter().for_each(|hint| self.hint(hint));
+        if details.kind == Kind::NeedsConsent { Exit::NeedsConsent } else { Exit::Failed }
+    }
+}
+
+/// Writes `text` as whole lines. A reader that has had enough, as `head` does, is no failure.
+pub(crate) fn write(mut stream: impl Write, text: &str) -> Result<()> {
+    let end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+    match stream.write_all([text, end].concat().as_bytes()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Kind::Internal.error(format!("can't write the output: {cause}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Other people wrote much of what is shown. It may not move the cursor, hide text or turn it
+/// around; of the escape codes, only the few colours that we use ourselves get through.
+fn harmless(text: &str, colours: bool) -> String {
+    const OURS: [&str; 7] = ["[0m", "[1m", "[2m", "[31m", "[32m", "[33m", "[36m"];
+    let text = text.replace("\r\n", "\n");
+    let shown = text.char_indices().map(|(at, c)| match c {
+        '\n' | '\t' => c,
+        '\x1b' if colours && OURS.iter().any(|code| text[at + 1..].starts_with(code)) => c,
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
+        _ if c.is_control() => '\u{fffd}',
+        _ => c,
+    });
+    shown.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_friends_text_can_not_drive_the_terminal() {
+        let text = "a\x1b[2J\x1b[8m\rb\u{202e}\x1b[1mc\r\n";
+        assert_eq!(harmless(text, true), "a\u{fffd}[2J\u{fffd}[8m\u{fffd}b\u{fffd}\x1b[1mc\n");
+        assert!(!harmless(text, false).contains('\x1b'));
+    }
+}

@@ -1,0 +1,64 @@
+//! This node, its friends, and the testnet's.
+
+use api::{status::Status, trust::Friend};
+use console::style;
+use testnet::{Figure, Line};
+
+use super::{count, fields, indent, table, word};
+
+pub(crate) fn status(status: &Status) -> String {
+    let state = match status.pid {
+        Some(pid) => style(format!("is running, as process {pid}")).green(),
+        None => style("is not running".into()).yellow(),
+    };
+    let connected =
+        if status.running { format!(", {} connected", status.connected) } else { String::new() };
+    let holds = (status.holds > 0).then(|| count(status.holds as u64, "task waits", "tasks wait"));
+    let facts = fields([
+        ("id", status.id.clone()),
+        ("home", status.home.clone()),
+        ("listen", status.listen.join(", ")),
+        ("api", status.api.clone()),
+        ("friends", format!("{}{connected}", status.friends)),
+        (
+            "holds",
+            holds.map(|holds| format!("{holds}; see `bundlefabric gate list`")).unwrap_or_default(),
+        ),
+    ]);
+    format!("{} {state}\n{facts}", style(&status.name).bold())
+}
+
+pub(crate) fn friends(friends: &[Friend]) -> String {
+    let row = |it: &Friend| {
+        let claim = it.calls_itself.as_ref().filter(|claim| **claim != it.name);
+        let name = it.name.clone()
+            + &claim.map(|claim| format!(" (claims to be \"{claim}\")")).unwrap_or_default();
+        [name, word(&it.state), it.id.clone().unwrap_or_default(), it.addresses.join(", ")]
+    };
+    table(["NAME", "STATE", "ID", "ADDRESSES"], friends.iter().map(row))
+}
+
+pub(crate) fn nodes(nodes: &[Status]) -> String {
+    let row = |it: &Status| {
+        [it.name.clone(), it.api.clone(), it.listen.join(", "), it.home.clone(), String::new()]
+    };
+    table(["NAME", "API", "LISTEN", "HOME", ""], nodes.iter().map(row))
+}
+
+pub(crate) fn demo_line(line: &Line) -> String {
+    match line {
+        Line::Scene(title) => format!("\n{}", style(title).bold()),
+        Line::Command { node, command } => {
+            format!("{} {command}", style(format!("{node:>6} $")).cyan())
+        }
+        Line::Output(text) => indent(text, 9),
+    }
+}
+
+pub(crate) fn figures(figures: &[Figure]) -> String {
+    let row = |it: &Figure| {
+        let amount = |value: f64| format!("{value:.1} {}", it.unit);
+        [it.what.clone(), amount(it.median), amount(it.lowest), amount(it.highest)]
+    };
+    table(["WHAT", "MEDIAN", "LOWEST", "HIGHEST"], figures.iter().map(row))
+}

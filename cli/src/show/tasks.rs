@@ -1,0 +1,96 @@
+//! Tasks, verdicts and the audit log.
+
+use api::{
+    audit::AuditEntry,
+    tasks::{GateStatus, Task, Verdict},
+};
+use console::style;
+
+use super::{fields, indent, line, moment, table, word};
+
+pub(crate) fn tasks(tasks: &[Task]) -> String {
+    let row = |it: &Task| {
+        [
+            it.id[..8].into(),
+            moment(it.created_at),
+            standing(it),
+            it.stop_score.to_string(),
+            line(&it.title),
+        ]
+    };
+    table(["ID", "ASKED", "STATE", "SCORE", "INTENT"], tasks.iter().map(row))
+}
+
+pub(crate) fn task(task: &Task) -> String {
+    let resolution = task
+        .resolution
+        .as_ref()
+        .map(|it| format!("{} {}", word(&it.decision), it.chosen.join(", ")));
+    let facts = fields([
+        ("intent", line(task.intent())),
+        ("asked", moment(task.created_at)),
+        ("state", standing(task)),
+        ("decision", resolution.unwrap_or_default()),
+        ("workflow", line(task.workflow.as_deref().unwrap_or_default())),
+        ("error", line(task.error.as_deref().unwrap_or_default())),
+    ]);
+    let gate = (!task.gate.findings.is_empty()).then(|| verdict(&task.gate));
+    let parts = [Some(format!("{}\n{facts}", style(&task.id).bold())), gate, task.answer.clone()];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("\n")
+}
+
+pub(crate) fn holds(tasks: &[Task]) -> String {
+    let show = |it: &Task| {
+        let bundle = it
+            .resolution
+            .iter()
+            .flat_map(|resolution| &resolution.chosen)
+            .cloned()
+            .collect::<Vec<_>>();
+        let facts =
+            [("intent", line(&it.title)), ("bundle", bundle.join(", ")), ("task", it.id.clone())];
+        verdict(&it.gate) + &fields(facts)
+    };
+    tasks.iter().map(show).collect::<Vec<_>>().join("\n")
+}
+
+pub(crate) fn verdict(verdict: &Verdict) -> String {
+    let state = match (verdict.status, &verdict.approved_by) {
+        (GateStatus::Open, Some(by)) => style(format!("approved by {by}")).green(),
+        (GateStatus::Open, None) => style("passes".into()).green(),
+        (GateStatus::Blocked, _) => style("blocked".into()).red(),
+        (GateStatus::AwaitingApproval, _) => {
+            style(format!("held as {}", verdict.hold.as_deref().unwrap_or_default())).red()
+        }
+    };
+    let held = verdict.held.as_deref().map(|text| indent(text, 4)).unwrap_or_default();
+    let findings = verdict.findings.iter().map(|it| {
+        format!("  {} `{}`: {}\n", style(it.reason).yellow(), line(&it.text), line(&it.why))
+    });
+    format!(
+        "{state}: score {}, {}\n{held}{}",
+        verdict.stop_score,
+        verdict.risk_level,
+        findings.collect::<String>()
+    )
+}
+
+pub(crate) fn audit(entries: &[AuditEntry]) -> String {
+    let row = |it: &AuditEntry| {
+        let task = it.task_id.as_deref().map_or("", |id| &id[..8]).into();
+        [
+            it.id.clone(),
+            moment(it.created_at),
+            it.actor.clone(),
+            it.event.clone(),
+            task,
+            it.stop_score.to_string(),
+            line(&it.detail),
+        ]
+    };
+    table(["ID", "WHEN", "ACTOR", "EVENT", "TASK", "SCORE", "DETAIL"], entries.iter().map(row))
+}
+
+fn standing(task: &Task) -> String {
+    task.outcome.map_or_else(|| word(&task.status), |outcome| word(&outcome))
+}

@@ -1,0 +1,95 @@
+//! Every route, as the use case behind it.
+
+use api::{Call, Done, Kind};
+use axum::{
+    Json, Router, middleware,
+    routing::{MethodFilter, get, on},
+};
+use node::Node;
+
+use crate::{
+    call::{UseCase, handle, reply},
+    guard, openapi,
+};
+
+/// The API of `node`.
+pub fn router(node: Node) -> Router {
+    let Routes { router, described } = routes();
+    router
+        .route("/api/openapi.json", get(async move || Json(openapi::document(&described))))
+        .fallback(async || {
+            reply::<Done>(Err(Kind::NotFound.error("there is no such route").hint(SEE_ROUTES)))
+        })
+        .method_not_allowed_fallback(async || {
+            let wrong =
+                Kind::Invalid.error("that route does not take this method").hint(SEE_ROUTES);
+            (http::StatusCode::METHOD_NOT_ALLOWED, reply::<Done>(Err(wrong)))
+        })
+        .layer(middleware::from_fn_with_state(node.clone(), guard::token))
+        .route("/health", get(async || reply(Ok(serde_json::json!({ "status": "ok" })))))
+        .layer(middleware::from_fn(guard::host_and_origin))
+        .with_state(node)
+}
+
+const SEE_ROUTES: &str = "GET /api/openapi.json lists them";
+
+fn routes() -> Routes {
+    Routes::default()
+        .add(Node::info)
+        .add(Node::status)
+        .add(Node::activity)
+        .add(Node::logs)
+        .add(Node::stop)
+        .add(Node::list)
+        .add(Node::show)
+        .add(Node::build)
+        .add(Node::add)
+        .add(Node::publish)
+        .add(Node::fetch)
+        .add(Node::revoke)
+        .add(Node::remove)
+        .add(Node::export)
+        .add(Node::verify)
+        .add(Node::search)
+        .add(Node::resolve)
+        .add(Node::list_sources)
+        .add(Node::add_source)
+        .add(Node::remove_source)
+        .add(Node::list_friends)
+        .add(Node::invite)
+        .add(Node::add_friend)
+        .add(Node::rename_friend)
+        .add(Node::remove_friend)
+        .add(Node::create_task)
+        .add(Node::list_tasks)
+        .add(Node::task)
+        .add(Node::update_task)
+        .add(Node::cancel_task)
+        .add(Node::retry_task)
+        .add(Node::check)
+        .add(Node::list_holds)
+        .add(Node::approve)
+        .add(Node::reject)
+        .add(Node::list_audit)
+        .add(Node::audit_entry)
+        .add(Node::verify_audit)
+}
+
+#[derive(Default)]
+struct Routes {
+    router: Router<Node>,
+    /// Run only when the document is asked for, since most processes never need it.
+    described: Vec<openapi::Describe>,
+}
+
+impl Routes {
+    /// Serves `use_case` at the route of the request that it takes.
+    fn add<C: Call>(mut self, use_case: impl for<'a> UseCase<'a, C>) -> Self {
+        let method = MethodFilter::try_from(C::METHOD).expect("calls use standard methods");
+        let handler =
+            move |node, actor, path, request| handle(use_case, node, actor, path, request);
+        self.router = self.router.route(C::PATH, on(method, handler));
+        self.described.push(openapi::describe::<C>);
+        self
+    }
+}

@@ -1,0 +1,138 @@
+//! Timings of whole processes, as a user feels them, and the daemon's memory.
+
+use std::{process::Command, time::Instant};
+
+use serde::Serialize;
+
+use crate::{Error, Node, Program, Ran, Result, git::Git, write_files};
+
+const FILES: usize = 50;
+const FILE_BYTES: usize = 4096;
+
+/// One thing, measured several times.
+#[derive(Debug, Clone, Serialize)]
+pub struct Figure {
+    pub what: String,
+    pub unit: &'static str,
+    pub median: f64,
+    pub lowest: f64,
+    pub highest: f64,
+}
+
+/// Measurements by what they are of, in the order first taken.
+#[derive(Default)]
+struct Samples(Vec<(String, &'static str, Vec<f64>)>);
+
+/// Measures each thing `runs` times. Ours and git's take turns, on the same files.
+pub fn bench(program: &Program, runs: usize) -> Result<Vec<Figure>> {
+    let folder = tempfile::Builder::new().prefix("bundlefabric-bench-").tempdir()?;
+    let folder = folder.path();
+    let (studio, laptop) =
+        (Node::started(program, folder, "studio")?, Node::started(program, folder, "laptop")?);
+    studio.befriend(&laptop)?;
+    let repositories = folder.join("git");
+    std::fs::create_dir(&repositories)?;
+    let git = Git::serve(&repositories)?;
+
+    let mut samples = Samples::default();
+    samples.add("idle daemon with one friend", "MB", resident_megabytes(&laptop)?);
+    for run in 0..runs {
+        let id = format!("bundle-{run}");
+        let files = bundle(&id, run as u64);
+        write_files(&folder.join(&id), &files)?;
+        write_files(&repositories.join(&id), &files)?;
+        git.init(&id)?;
+
+        samples.time("50 files: git add, commit and clone", || git.commit_and_clone(&id))?;
+        let start = Instant::now();
+        samples.time("50 files: publish, then fetch on a friend", || {
+            studio.ok(&["publish", &format!("./{id}")])?;
+            laptop.ok(&["fetch", &id, "--yes"])
+        })?;
+        laptop.ok(&["search", "page", "--bundle", &id])?;
+        samples.add("50 files: the same, until a search finds them", "ms", milliseconds(start));
+        // The publisher indexes too, and git's next turn should not pay for that.
+        studio.ok(&["search", "page"])?;
+    }
+    for _ in 0..runs {
+        samples.time(&format!("list of {runs} bundles, through the daemon"), || {
+            laptop.ok(&["list"])
+        })?;
+        samples.time("search, through the daemon", || laptop.ok(&["search", "page 7"]))?;
+        samples.time("ask, through the daemon", || laptop.ok(&["ask", "page 7"]))?;
+    }
+    samples.add("idle daemon after all that", "MB", resident_megabytes(&laptop)?);
+    for _ in 0..runs {
+        laptop.ok(&["stop"])?;
+        samples.time("list, with no daemon", || laptop.ok(&["list"]))?;
+        samples.time("start", || laptop.ok(&["start"]))?;
+    }
+    Ok(samples.figures())
+}
+
+impl Samples {
+    fn add(&mut self, what: &str, unit: &'static str, value: f64) {
+        match self.0.iter_mut().find(|(known, ..)| known == what) {
+            Some((.., values)) => values.push(value),
+            None => self.0.push((what.into(), unit, vec![value])),
+        }
+    }
+
+    fn time<T>(&mut self, what: &str, work: impl FnOnce() -> Result<T>) -> Result<()> {
+        let start = Instant::now();
+        work().map(|_| self.add(what, "ms", milliseconds(start)))
+    }
+
+    fn figures(self) -> Vec<Figure> {
+        let figure = |(what, unit, mut values): (_, _, Vec<f64>)| {
+            values.sort_by(f64::total_cmp);
+            Figure {
+                what,
+                unit,
+                median: values[values.len() / 2],
+                lowest: values[0],
+                highest: values[values.len() - 1],
+            }
+        };
+        self.0.into_iter().map(figure).collect()
+    }
+}
+
+fn milliseconds(since: Instant) -> f64 {
+    since.elapsed().as_secs_f64() * 1e3
+}
+
+fn resident_megabytes(node: &Node) -> Result<f64> {
+    let pid = node.status()?.pid.unwrap_or_default().to_string();
+    let kibibytes =
+        Ran::from(Command::new("ps").args(["-o", "rss=", "-p", &pid]))?.exited(0)?.stdout;
+    let kibibytes: f64 = kibibytes
+        .trim()
+        .parse()
+        .map_err(|_| Error::Unexpected(format!("ps printed {kibibytes:?}")))?;
+    Ok(kibibytes * 1024.0 / 1e6)
+}
+
+/// A manifest and pages of made-up words, different for each seed so that nothing is cached.
+fn bundle(id: &str, seed: u64) -> Vec<(String, String)> {
+    const SYLLABLES: [&str; 16] = [
+        "ba", "de", "fi", "go", "hu", "ka", "le", "mi", "no", "pu", "ra", "se", "ti", "vo", "wu",
+        "zy",
+    ];
+    let mut state = seed;
+    let mut word = || {
+        state =
+            state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        let syllables =
+            [60, 56, 52].map(|shift| SYLLABLES[(state >> shift) as usize % 16]).concat();
+        syllables + if (state >> 40).is_multiple_of(60) { ".\n\n" } else { " " }
+    };
+    let pages = (1..FILES).map(|number| {
+        let mut text = format!("# Page {number}\n\n");
+        while text.len() < FILE_BYTES {
+            text += &word();
+        }
+        (format!("rag/page-{number}.md"), text)
+    });
+    pages.chain([("manifest.yaml".into(), format!("id: {id}\nversion: 1.0.0\n"))]).collect()
+}

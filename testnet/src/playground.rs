@@ -1,0 +1,45 @@
+//! `testnet up` and `testnet down`: nodes that stay, to try things on.
+
+use std::{fs, path::Path};
+
+use api::status::Status;
+
+use crate::{Error, Node, Program, Result};
+
+/// Starts `count` nodes under `folder`, each a friend of the next.
+pub fn up(program: &Program, folder: &Path, count: usize) -> Result<Vec<Status>> {
+    if folder.exists() {
+        return Err(Error::Unexpected(
+            "a testnet is up already; `bundlefabric testnet down` removes it".into(),
+        ));
+    }
+    let start = || {
+        let nodes =
+            (1..=count).map(|number| Node::started(program, folder, &format!("node-{number}")));
+        let nodes = nodes.collect::<Result<Vec<_>>>()?;
+        nodes.windows(2).try_for_each(|pair| pair[0].befriend(&pair[1]))?;
+        let statuses = nodes.iter().map(Node::status).collect::<Result<_>>()?;
+        nodes.into_iter().for_each(Node::keep);
+        Ok(statuses)
+    };
+    start().inspect_err(|_| drop(fs::remove_dir_all(folder)))
+}
+
+/// Stops the nodes under `folder`, and deletes them.
+pub fn down(program: &Program, folder: &Path) -> Result<Vec<Status>> {
+    if !folder.exists() {
+        return Ok(Vec::new());
+    }
+    let mut stopped = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.path().join("key").exists() {
+            stopped.push(
+                Node::existing(program, folder, &entry.file_name().to_string_lossy())
+                    .json(&["stop"])?,
+            );
+        }
+    }
+    fs::remove_dir_all(folder)?;
+    Ok(stopped)
+}
