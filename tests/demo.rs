@@ -1,0 +1,57 @@
+//! The testnet's own commands.
+
+use std::fs;
+
+use anyhow::Result;
+use api::status::Status;
+use testnet::Ran;
+
+use crate::world::{BACKUPS, World, assert_has, program, refusal};
+
+fn demo(world: &World, args: &[&str]) -> Result<String> {
+    fs::create_dir(world.path("tmp"))?;
+    let mut command =
+        program().command(&world.path("unused"), &[&["testnet", "demo"], args].concat());
+    let shown = Ran::from(command.env("TMPDIR", world.path("tmp")).current_dir(world.path("")))?
+        .exited(0)?;
+    assert_eq!(fs::read_dir(world.path("tmp"))?.count(), 0, "it cleans up");
+    assert!(!world.path("unused").exists(), "it leaves the user's home alone");
+    Ok(shown.stdout)
+}
+
+#[test]
+fn the_demo_does_the_whole_job_on_the_manual() -> Result<()> {
+    let shown = demo(&World::new()?, &[])?;
+    for part in [
+        "through your friend coop",
+        "[1] ",
+        "greenhouse.md:3-3",
+        "DESTRUCTIVE_ACTION",
+        "was revoked: it is out of date",
+    ] {
+        assert_has(&shown, part);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_demo_finds_a_question_in_any_documents() -> Result<()> {
+    let world = World::new()?;
+    world.write("docs/backups.md", BACKUPS)?;
+    assert_has(&demo(&world, &["--from", "docs"])?, "[1] backups.md:");
+    Ok(())
+}
+
+#[test]
+fn up_starts_a_line_of_friends_and_down_removes_it() -> Result<()> {
+    let world = World::new()?;
+    let laptop = world.node("laptop")?;
+    let up: Vec<Status> = laptop.json(&["testnet", "up", "--nodes", "3"])?;
+    let again = refusal(&laptop, &["testnet", "up"]);
+    let down: Vec<Status> = laptop.json(&["testnet", "down"])?;
+    assert_eq!(up.iter().map(|node| node.connected).collect::<Vec<_>>(), [1, 2, 1]);
+    assert_has(&again?, "up already");
+    assert!(down.len() == 3 && down.iter().all(|node| !node.running));
+    assert!(!laptop.home().join("testnet").exists());
+    Ok(())
+}

@@ -1,0 +1,173 @@
+//! The HTTP API, over a plain socket so that every header is the test's own.
+
+use std::{
+    fs,
+    io::{Read, Write},
+    net::TcpStream,
+};
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use testnet::Node;
+
+use crate::world::{BACKUPS, HOW_TO_RESTORE, World, assert_has};
+
+fn send(node: &Node, route: &str, headers: &str, body: &str) -> Result<(u16, Value)> {
+    let mut stream = TcpStream::connect(node.status()?.api.trim_start_matches("http://"))?;
+    write!(
+        stream,
+        "{route} HTTP/1.1\r\n{headers}Connection: close\r\nContent-Length: {}\r\n\r\n{body}",
+        body.len()
+    )?;
+    let mut reply = String::new();
+    stream.read_to_string(&mut reply)?;
+    let (head, body) = reply.split_once("\r\n\r\n").context("a reply has a head")?;
+    Ok((head[9..12].parse()?, serde_json::from_str(body)?))
+}
+
+fn bearer(node: &Node) -> Result<String> {
+    Ok(format!(
+        "Authorization: Bearer {}\r\n",
+        fs::read_to_string(node.home().join("token"))?.trim()
+    ))
+}
+
+/// Calls a route such as `GET /api`, as the owner.
+pub(crate) fn call(node: &Node, route: &str, body: &Value) -> Result<(u16, Value)> {
+    let body = if body.is_null() { String::new() } else { body.to_string() };
+    send(node, route, &format!("Host: localhost\r\n{}", bearer(node)?), &body)
+}
+
+fn get(node: &Node, path: &str) -> Result<Value> {
+    Ok(call(node, &format!("GET {path}"), &Value::Null)?.1)
+}
+
+#[test]
+fn every_route_but_health_needs_the_token() -> Result<()> {
+    let world = World::new()?;
+    let laptop = world.daemon("laptop")?;
+    let document = get(&laptop, "/api/openapi.json")?;
+    let paths = document["paths"].as_object().context("the document has paths")?;
+    assert!(paths.len() > 30);
+    for (path, methods) in paths {
+        for method in
+            methods.as_object().into_iter().flatten().map(|(method, _)| method.to_uppercase())
+        {
+            let route = format!("{method} {}", path.replace("{id}", "1"));
+            let (status, _) =
+                send(&laptop, &route, "Host: localhost\r\nAuthorization: Bearer wrong\r\n", "")?;
+            assert_eq!(status, if path == "/health" { 200 } else { 401 }, "{route}");
+        }
+    }
+    assert_eq!(send(&laptop, "GET /api/openapi.json", "Host: localhost\r\n", "")?.0, 401);
+    Ok(())
+}
+
+#[test]
+fn every_reference_in_the_openapi_document_leads_somewhere() -> Result<()> {
+    let world = World::new()?;
+    let document = get(&world.daemon("laptop")?, "/api/openapi.json")?;
+    let text = document.to_string();
+    let references: Vec<_> =
+        text.split("\"$ref\":\"#").skip(1).filter_map(|rest| rest.split('"').next()).collect();
+    assert!(references.contains(&"/components/schemas/Passage"));
+    for reference in references {
+        assert!(document.pointer(reference).is_some(), "{reference}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_web_page_is_refused_even_with_the_token() -> Result<()> {
+    let world = World::new()?;
+    let laptop = world.daemon("laptop")?;
+    for (headers, expected) in [
+        ("Host: rebound.example\r\n", 403),
+        ("Host: 127.0.0.1:1\r\nOrigin: https://page.example\r\n", 403),
+        ("Host: 127.0.0.1:1\r\nOrigin: null\r\n", 403),
+        ("Host: [::1]:1\r\nOrigin: http://[::1]:1\r\n", 200),
+    ] {
+        assert_eq!(
+            send(&laptop, "GET /api/status", &(bearer(&laptop)? + headers), "")?.0,
+            expected,
+            "{headers}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_task_is_created_waited_for_updated_and_audited() -> Result<()> {
+    let world = World::new()?;
+    let laptop = world.daemon("laptop")?;
+    world.bundle("runbook", "1.0.0", BACKUPS)?;
+    laptop.ok(&["add", "runbook"])?;
+    let body = json!({ "title": "A question", "description": HOW_TO_RESTORE, "priority": "high" });
+    let (status, reply) = call(&laptop, "POST /api/tasks?wait=true", &body)?;
+    let task = &reply["data"];
+    assert_eq!(
+        (status, &reply["success"], &task["status"]),
+        (201, &json!(true), &json!("completed"))
+    );
+    assert_eq!(
+        (&task["gate"]["riskLevel"], &task["citations"][0]["lines"]),
+        (&json!("LOW"), &json!([7, 7]))
+    );
+
+    let route = format!("PUT /api/tasks/{}", task["id"].as_str().unwrap_or_default());
+    assert_eq!(call(&laptop, &route, &json!({ "priority": "low" }))?.1["data"]["priority"], "low");
+    assert_eq!(call(&laptop, &route, &json!({ "status": "completed" }))?.0, 400);
+    assert_eq!(get(&laptop, "/api/audit/3")?["data"]["final_status"], "COMPLETE");
+    assert_eq!(
+        get(&laptop, "/api/search?q=newest+snapshot&bundle=&limit=1")?["data"][0]["source"],
+        "backups.md"
+    );
+    Ok(())
+}
+
+#[test]
+fn lists_page_by_limit_and_cursor() -> Result<()> {
+    let world = World::new()?;
+    let laptop = world.daemon("laptop")?;
+    for (id, command) in [("a", "publish"), ("a", "add"), ("a-b", "add"), ("b", "add")] {
+        world.bundle(id, "1.0.0", command)?;
+        laptop.ok(&[command, id])?;
+        laptop.run(&["ask", id])?;
+    }
+    for (route, key, rows) in [("/api/bundles", "ref", 4), ("/api/tasks", "id", 4)] {
+        let (mut paged, mut cursor) = (Vec::new(), String::new());
+        while let Some(row) =
+            get(&laptop, &format!("{route}?limit=1&cursor={cursor}"))?["data"].get(0)
+        {
+            cursor = row[key].as_str().unwrap_or_default().into();
+            paged.push(row.clone());
+        }
+        assert_eq!(
+            (paged.len(), json!(paged)),
+            (rows, get(&laptop, route)?["data"].take()),
+            "{route}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_bad_request_gets_an_error_that_names_the_cause() -> Result<()> {
+    let world = World::new()?;
+    let laptop = world.daemon("laptop")?;
+    for (route, body, expected, cause) in [
+        ("POST /api/tasks", json!({}), 400, "title"),
+        ("POST /api/resolve", json!({ "intent": "x", "form": [] }), 400, "form"),
+        ("POST /api/resolve", json!({ "intent": "x".repeat(70_000) }), 413, "64 KiB"),
+        ("POST /api/resolve", json!({ "intent": "x".repeat(1 << 20) }), 413, "1 MiB"),
+        ("POST /api/bundles/add", json!({ "path": "here" }), 400, "not absolute"),
+        ("GET /api/tasks/nothing", Value::Null, 404, "no task"),
+        ("GET /api/nothing", Value::Null, 404, "no such route"),
+        ("DELETE /api/tasks", Value::Null, 405, "method"),
+    ] {
+        let (status, reply) = call(&laptop, route, &body)?;
+        assert_eq!((status, &reply["success"]), (expected, &json!(false)), "{route}");
+        assert_has(reply["error"].as_str().unwrap_or_default(), cause);
+    }
+    Ok(())
+}

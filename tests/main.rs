@@ -1,0 +1,12 @@
+//! End to end: real nodes on loopback, driven through the program as a user drives it.
+
+mod ask;
+mod bundles;
+mod daemon;
+mod demo;
+mod gate;
+mod http;
+mod peer;
+mod promises;
+mod sharing;
+mod world;
