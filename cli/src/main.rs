@@ -2,13 +2,15 @@
 
 mod commands;
 mod exit;
+mod memory;
 mod output;
 mod session;
 mod show;
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode, time::Duration};
 
 use clap::Parser;
+use tokio::runtime::Builder;
 
 use crate::{commands::Command, exit::Exit, output::Output};
 
@@ -42,7 +44,10 @@ type Result<T = Exit> = std::result::Result<T, api::Error>;
 fn main() -> ExitCode {
     let Cli { home, json, command } = Cli::parse();
     let out = Output { json };
-    let runtime = tokio::runtime::Runtime::new().map_err(|cause| api::Kind::Internal.error(cause));
+    // Threads that are kept for blocking work keep their memory too.
+    let runtime =
+        Builder::new_multi_thread().enable_all().thread_keep_alive(Duration::from_secs(1)).build();
+    let runtime = runtime.map_err(|cause| api::Kind::Internal.error(cause));
     let result = runtime.and_then(|runtime| runtime.block_on(command.run(home.as_deref(), out)));
     result.unwrap_or_else(|error| out.failure(&error)).into()
 }

@@ -5,6 +5,7 @@
 //! [`VerifiedBundle`] is to have checked every file against that release.
 
 /// Serialises a type as the text that `Display` writes and `FromStr` validates.
+#[macro_export]
 macro_rules! serde_as_text {
     ($type:ty) => {
         impl serde::Serialize for $type {

@@ -24,6 +24,10 @@ impl Limits {
     pub const PATH: Limit = Limit::new(KIB, "a path", "1,024 bytes");
     /// Bytes of one source document.
     pub const DOCUMENT: Limit = Limit::new(256 * MIB, "one source document", "256 MiB");
+    /// Names looked at in a folder or archive, kept or not. Links can make a small folder endless.
+    pub const NAMES: Limit = Limit::new(1_000_000, "a folder or archive", "1,000,000 names");
+    /// Bytes of a `.gitignore` or `.ignore`.
+    pub const IGNORE_FILE: Limit = Limit::new(MIB, "an ignore file", "1 MiB");
     /// Signed bytes of one statement.
     pub const STATEMENT: Limit = Limit::new(32 * KIB, "a signed statement", "32 KiB");
     /// Releases and address records taken from one friend.

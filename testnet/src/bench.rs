@@ -1,11 +1,16 @@
 //! Timings of whole processes, as a user feels them, and the daemon's memory.
 
-use std::{process::Command, time::Instant};
+use std::{
+    process::Command,
+    time::{Duration, Instant},
+};
 
 use serde::Serialize;
 
 use crate::{Error, Node, Program, Ran, Result, git::Git, write_files};
 
+/// How long a daemon is left alone before its memory is read.
+const IDLE: Duration = Duration::from_secs(10);
 const FILES: usize = 50;
 const FILE_BYTES: usize = 4096;
 
@@ -35,7 +40,7 @@ pub fn bench(program: &Program, runs: usize) -> Result<Vec<Figure>> {
     let git = Git::serve(&repositories)?;
 
     let mut samples = Samples::default();
-    samples.add("idle daemon with one friend", "MB", resident_megabytes(&laptop)?);
+    samples.add("idle daemon with one friend", "MB", idle_megabytes(&laptop)?);
     for run in 0..runs {
         let id = format!("bundle-{run}");
         let files = bundle(&id, run as u64);
@@ -61,7 +66,7 @@ pub fn bench(program: &Program, runs: usize) -> Result<Vec<Figure>> {
         samples.time("search, through the daemon", || laptop.ok(&["search", "page 7"]))?;
         samples.time("ask, through the daemon", || laptop.ok(&["ask", "page 7"]))?;
     }
-    samples.add("idle daemon after all that", "MB", resident_megabytes(&laptop)?);
+    samples.add("idle daemon after all that", "MB", idle_megabytes(&laptop)?);
     for _ in 0..runs {
         laptop.ok(&["stop"])?;
         samples.time("list, with no daemon", || laptop.ok(&["list"]))?;
@@ -102,7 +107,8 @@ fn milliseconds(since: Instant) -> f64 {
     since.elapsed().as_secs_f64() * 1e3
 }
 
-fn resident_megabytes(node: &Node) -> Result<f64> {
+fn idle_megabytes(node: &Node) -> Result<f64> {
+    std::thread::sleep(IDLE);
     let pid = node.status()?.pid.unwrap_or_default().to_string();
     let kibibytes =
         Ran::from(Command::new("ps").args(["-o", "rss=", "-p", &pid]))?.exited(0)?.stdout;

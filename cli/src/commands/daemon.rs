@@ -136,6 +136,7 @@ async fn serve(home: &Home, detached: bool, out: Output) -> Result {
         .with(Targets::new().with_target("bundlefabric", Level::INFO))
         .init();
 
+    tokio::spawn(crate::memory::give_back());
     let node = Node::open(claim).await?;
     let signalled = async {
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }

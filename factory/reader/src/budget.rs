@@ -2,9 +2,6 @@
 
 use protocol::{LimitExceeded, Limits};
 
-/// Names that may be looked at, kept or not. Links can make a small folder as good as endless.
-const NAMES: u64 = 1_000_000;
-
 /// What has been spent of the [`Limits`] on files and bytes.
 #[derive(Debug, Clone, Default)]
 pub struct Budget {
@@ -15,15 +12,6 @@ pub struct Budget {
     spare_bytes: u64,
 }
 
-/// A folder or an archive holds too much.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum OverBudget {
-    #[error("it has more than 1,000,000 files and folders")]
-    Names,
-    #[error(transparent)]
-    Limit(#[from] LimitExceeded),
-}
-
 impl Budget {
     /// The limits, and room besides for files that they do not count.
     pub fn with_spare(files: u64, bytes: u64) -> Self {
@@ -31,17 +19,17 @@ impl Budget {
     }
 
     /// Counts a name that is looked at.
-    pub fn look(&mut self) -> Result<(), OverBudget> {
+    pub fn look(&mut self) -> Result<(), LimitExceeded> {
         self.names += 1;
-        if self.names > NAMES { Err(OverBudget::Names) } else { Ok(()) }
+        Limits::NAMES.check(self.names)
     }
 
     /// Counts a file that is kept.
-    pub fn keep(&mut self, size: u64) -> Result<(), OverBudget> {
+    pub fn keep(&mut self, size: u64) -> Result<(), LimitExceeded> {
         self.files += 1;
         self.bytes = self.bytes.saturating_add(size);
         Limits::BUNDLE_FILES.check(self.files.saturating_sub(self.spare_files))?;
-        Ok(Limits::BUNDLE_SIZE.check(self.bytes.saturating_sub(self.spare_bytes))?)
+        Limits::BUNDLE_SIZE.check(self.bytes.saturating_sub(self.spare_bytes))
     }
 }
 

@@ -9,7 +9,6 @@ use ignore::{
 
 /// The later file wins where they disagree.
 const FILES: [&str; 2] = [".gitignore", ".ignore"];
-const MAX_BYTES: u64 = 1 << 20;
 
 /// The patterns that hold in one folder and below it.
 pub(crate) struct Ignores {
@@ -27,9 +26,8 @@ impl Ignores {
             let Some(metadata) = file.symlink_metadata().ok().filter(fs::Metadata::is_file) else {
                 continue;
             };
-            if metadata.len() > MAX_BYTES {
-                return Err(io::Error::other(format!("its {name} is larger than 1 MiB")));
-            }
+            let too_large = |limit| io::Error::other(format!("its {name} is too large: {limit}"));
+            protocol::Limits::IGNORE_FILE.check(metadata.len()).map_err(too_large)?;
             let unreadable = |cause| io::Error::other(format!("its {name}: {cause}"));
             for line in encoding_rs::UTF_8.decode(&fs::read(file).map_err(unreadable)?).0.lines() {
                 // Git passes over a line that is no pattern, too.

@@ -10,7 +10,7 @@ mod skipped;
 mod source;
 mod walk;
 
-pub use budget::{Budget, OverBudget};
+pub use budget::Budget;
 pub use document::{Document, Format, decode};
 pub use names::{is_litter, never_shared};
 pub use skipped::{Reason, Skipped};

@@ -11,7 +11,7 @@ use std::{
 use ignore::Match;
 use protocol::Limits;
 
-use crate::{Budget, Format, OverBudget, Reason, Skipped, ignores::Ignores, never_shared};
+use crate::{Budget, Format, Reason, Skipped, ignores::Ignores, never_shared};
 
 /// Which files a walk keeps.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,7 +47,7 @@ pub enum WalkError {
     #[error("can't read {}: {cause}", path.display())]
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("{} holds too much: {cause}", path.display())]
-    TooLarge { path: PathBuf, cause: OverBudget },
+    TooLarge { path: PathBuf, cause: protocol::LimitExceeded },
 }
 
 /// Finds the files under `root`. It follows a link only if that stays inside.
@@ -99,7 +99,7 @@ impl Walker<'_> {
     }
 
     /// Goes through the entries of the folder last entered, and leaves it.
-    fn visit(&mut self, entries: Vec<Entry>, prefix: &str) -> Result<(), OverBudget> {
+    fn visit(&mut self, entries: Vec<Entry>, prefix: &str) -> Result<(), protocol::LimitExceeded> {
         for entry in entries {
             self.budget.look()?;
             let name = entry.location.file_name().unwrap_or_default();

@@ -10,7 +10,7 @@ use store::records::{Change, View};
 
 use crate::{Actor, Error, Node, Result, Running, catalog, library, peers::Peers};
 
-const LOOK_AT_FRIENDS_FILE: Duration = Duration::from_secs(2);
+const HOUSEKEEPING: Duration = Duration::from_secs(2);
 const ASK_FOR_REVOCATIONS: Duration = Duration::from_secs(15 * 60);
 
 impl Node {
@@ -51,7 +51,8 @@ impl Node {
         self.in_background(|node| async move {
             loop {
                 report(node.trust.notice_edits());
-                tokio::time::sleep(LOOK_AT_FRIENDS_FILE).await;
+                node.blobs.rest().await;
+                tokio::time::sleep(HOUSEKEEPING).await;
             }
         });
         self.in_background(|node| async move {

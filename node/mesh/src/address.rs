@@ -147,7 +147,7 @@ impl From<SocketAddr> for Address {
     }
 }
 
-serde_as_text!(Address);
+protocol::serde_as_text!(Address);
 
 #[cfg(test)]
 mod tests {

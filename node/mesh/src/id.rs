@@ -42,7 +42,7 @@ impl fmt::Display for NodeId {
     }
 }
 
-serde_as_text!(NodeId);
+protocol::serde_as_text!(NodeId);
 
 #[cfg(test)]
 mod tests {

@@ -3,23 +3,6 @@
 //! One task drives the swarm and never waits for anything else. All that takes time, such as a sync
 //! or a transfer, is a task of its own. The node's records are reached only through [`Host`].
 
-/// Serialises a type as the text that `Display` writes and `FromStr` validates.
-macro_rules! serde_as_text {
-    ($type:ty) => {
-        impl serde::Serialize for $type {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_str(self)
-            }
-        }
-
-        impl<'de> serde::Deserialize<'de> for $type {
-            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-                String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
-            }
-        }
-    };
-}
-
 mod address;
 mod announce;
 mod answer;

@@ -5,6 +5,7 @@ use std::{
     num::NonZeroU64,
     ops::Range,
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
@@ -34,6 +35,8 @@ pub(super) struct Disk {
 pub(super) struct Reading {
     pub(super) size: u64,
     items: stream::BoxStream<'static, EncodedItem>,
+    /// Keeps the store from resting.
+    _disk: Arc<Disk>,
 }
 
 impl Disk {
@@ -70,11 +73,11 @@ impl Disk {
         when_free(add).await
     }
 
-    pub(super) async fn read(&self, hash: BlobHash) -> io::Result<Reading> {
+    pub(super) async fn read(self: &Arc<Self>, hash: BlobHash) -> io::Result<Reading> {
         let start = || async {
             let mut items = self.store.export_bao(hash.0, ChunkRanges::all()).stream().boxed();
             match items.next().await {
-                Some(EncodedItem::Size(size)) => Ok(Reading { size, items }),
+                Some(EncodedItem::Size(size)) => Ok(Reading { size, items, _disk: self.clone() }),
                 Some(EncodedItem::Error(error)) => Err(error.into()),
                 _ => Err(io::ErrorKind::NotFound.into()),
             }

@@ -21,7 +21,7 @@ use std::{
 use disk::Disk;
 pub use error::{BlobError, TransferError};
 pub use put::Source;
-use tokio::sync::{Mutex, OnceCell};
+use tokio::sync::Mutex;
 
 /// Files of one bundle that are read or written side by side.
 const AT_ONCE: usize = 16;
@@ -33,7 +33,8 @@ pub struct Blobs(Arc<Shared>);
 #[derive(Debug)]
 struct Shared {
     dir: PathBuf,
-    disk: OnceCell<Disk>,
+    /// The database while it is open, and whether it was used since [`Blobs::rest`] last looked.
+    disk: Mutex<Option<(Arc<Disk>, bool)>>,
     /// Held while a checkout is written.
     writing_checkout: Mutex<()>,
 }
@@ -45,20 +46,40 @@ impl Blobs {
     pub async fn open(dir: &Path) -> Result<Self, BlobError> {
         let prepare = || std::fs::create_dir_all(dir).and_then(|()| dir.canonicalize());
         let dir = prepare().map_err(|cause| BlobError::Open { dir: dir.into(), cause })?;
-        Ok(Self(Arc::new(Shared { dir, disk: OnceCell::new(), writing_checkout: Mutex::new(()) })))
+        Ok(Self(Arc::new(Shared { dir, disk: Mutex::new(None), writing_checkout: Mutex::new(()) })))
     }
 
     /// Closes the database, so that another process can open it and need not repair it.
     pub async fn close(&self) {
-        if let Some(disk) = self.0.disk.get() {
+        if let Some((disk, _)) = &*self.0.disk.lock().await {
             disk.close().await;
         }
     }
 
-    async fn disk(&self) -> Result<&Disk, BlobError> {
-        let Shared { dir, disk, .. } = &*self.0;
-        let opened = disk.get_or_try_init(|| Disk::open(dir)).await;
-        opened.map_err(|cause| BlobError::Open { dir: dir.clone(), cause })
+    /// Closes the database if nothing has used it since the last call. Its cache grows with all
+    /// that is read and can't be bounded, so this is how an idle node gets that memory back.
+    pub async fn rest(&self) {
+        let mut open = self.0.disk.lock().await;
+        let is_idle = |(disk, used): &mut (Arc<Disk>, bool)| {
+            !std::mem::take(used) && Arc::strong_count(disk) == 1
+        };
+        if let Some((disk, _)) = open.take_if(is_idle) {
+            disk.close().await;
+        }
+    }
+
+    async fn disk(&self) -> Result<Arc<Disk>, BlobError> {
+        let (dir, mut open) = (&self.0.dir, self.0.disk.lock().await);
+        let disk = match open.take() {
+            Some((disk, _)) => disk,
+            None => Arc::new(
+                Disk::open(dir)
+                    .await
+                    .map_err(|cause| BlobError::Open { dir: dir.clone(), cause })?,
+            ),
+        };
+        *open = Some((disk.clone(), true));
+        Ok(disk)
     }
 }
 

@@ -22,7 +22,7 @@ impl Blobs {
         bundle: &VerifiedBundle,
         source: impl Fn(&File) -> Source,
     ) -> Result<(), BlobError> {
-        let (disk, content) = (self.disk().await?, bundle.content());
+        let (disk, content) = (&self.disk().await?, bundle.content());
         let files = content.files();
         let mut stored: Vec<_> = files.iter().map(|it| (it.hashes.blob, it.hashes.size)).collect();
         stream::iter(0..files.len())

@@ -244,3 +244,20 @@ async fn a_checkout_that_was_changed_is_written_anew() {
         assert_eq!(fs::read_dir(dir).unwrap().count(), 3);
     }
 }
+
+#[tokio::test]
+async fn a_store_rests_only_when_unused_and_opens_again_with_all_that_it_had() {
+    let ((blobs, _dir), sample) = (store().await, Sample::mixed());
+    blobs.put(&sample.bundle, |file| sample.source(file)).await.unwrap();
+    let is_open_after_resting = async || {
+        blobs.rest().await;
+        blobs.0.disk.lock().await.is_some()
+    };
+    for _ in 0..20 {
+        let reading = blobs.disk().await.unwrap().read(sample.release().root).await.unwrap();
+        assert!(is_open_after_resting().await && is_open_after_resting().await);
+        drop(reading);
+        assert!(!is_open_after_resting().await);
+    }
+    assert!(blobs.load(sample.release()).await.is_ok());
+}

@@ -37,8 +37,9 @@ pub fn chunk(text: &str, format: Format) -> Vec<Chunk> {
     for block in outline::blocks(&text, format) {
         match block.kind {
             Kind::Heading { level, title } => chunks.enter(level, title),
-            Kind::Hidden => chunks.close(),
-            Kind::Markup => {}
+            // A comment between a sentence and the code that it announces must not part them.
+            Kind::Hidden if !chunks.announces_more() => chunks.close(),
+            Kind::Hidden | Kind::Markup => {}
             Kind::Content { unbroken } => {
                 // Code and tables stay with the paragraph that introduces them.
                 let attached = unbroken.first() == Some(&block.range);
@@ -76,9 +77,9 @@ impl<'a> Chunks<'a> {
     }
 
     fn add(&mut self, piece: Range<usize>, attached: bool) {
+        let is_announced = self.announces_more();
         if let Some(open) = &mut self.open {
             let joined = piece.end - open.start;
-            let is_announced = self.text[open.clone()].ends_with(':');
             let belongs = attached || is_announced || open.len().min(piece.len()) < SCRAP;
             if joined <= TARGET || belongs && open.len() <= TARGET && joined <= TARGET + WHOLE {
                 open.end = piece.end;
@@ -87,6 +88,10 @@ impl<'a> Chunks<'a> {
         }
         self.close();
         self.open = Some(piece);
+    }
+
+    fn announces_more(&self) -> bool {
+        self.open.clone().is_some_and(|open| self.text[open].ends_with(':'))
     }
 
     fn close(&mut self) {

@@ -121,7 +121,7 @@ fn links_that_multiply_a_folder_run_into_the_budget() {
     let mut budget = Budget::default();
     (0..999_000).try_for_each(|_| budget.look()).unwrap();
     let error = walk(root.path(), Selection::Shared, &mut budget).unwrap_err();
-    assert!(matches!(error, WalkError::TooLarge { cause: OverBudget::Names, .. }), "{error}");
+    assert!(error.to_string().contains("1,000,000 names"), "{error}");
 }
 
 #[test]

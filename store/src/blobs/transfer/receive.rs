@@ -57,7 +57,7 @@ impl Blobs {
         }
         intake.store_until(0).await?;
 
-        let disk = self.disk().await?;
+        let disk = &self.disk().await?;
         let (durable, bundle) = tokio::join!(disk.make_durable(intake.taken), self.load(release));
         durable.map_err(BlobError::Write)?;
         Ok(bundle?)
@@ -111,7 +111,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Intake<'_, S> {
         size: NonZeroU64,
         progress: impl Fn(u64),
     ) -> Result<(), TransferError> {
-        let disk = self.blobs.disk().await?;
+        let disk = &self.blobs.disk().await?;
         let _open = disk.expect_pieces(hash, size).await.map_err(BlobError::Write)?;
         for part in parts(size.get()) {
             let length = self.wire.read_size(PIECE + PROOF).await?;

@@ -1,6 +1,7 @@
 //! The sender's side of a transfer.
 
 use std::io;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
@@ -31,7 +32,7 @@ impl Blobs {
             wire.finish().await?;
             return Err(TransferError::Refused);
         }
-        let disk = self.disk().await?;
+        let disk = &self.disk().await?;
         let HashSequence { sums, files } =
             HashSequence::parse(&self.root(release).await?, release)?;
         wire.write(&[GRANTED]).await?;
@@ -55,7 +56,7 @@ impl Blobs {
     }
 }
 
-async fn prepare(disk: &Disk, hash: BlobHash) -> io::Result<Outgoing> {
+async fn prepare(disk: &Arc<Disk>, hash: BlobHash) -> io::Result<Outgoing> {
     let reading = disk.read(hash).await?;
     Ok(match reading.size {
         ..=PIECE => Outgoing::Whole(reading.into_bytes().await?),

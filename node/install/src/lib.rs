@@ -1,0 +1,1 @@
+//! Writes skills where coding agents read them, and keeps the lockfile.
