@@ -12,6 +12,8 @@ impl Limits {
     /// Bytes of a manifest, and of a bundle's tools or workflows file.
     pub const MANIFEST: Limit =
         Limit::new(64 * KIB, "a manifest, tools or workflows file", "64 KiB");
+    /// Bytes of the frontmatter of a `SKILL.md`.
+    pub const FRONTMATTER: Limit = Limit::new(64 * KIB, "a skill's frontmatter", "64 KiB");
     /// Nesting in a YAML file.
     pub const YAML_DEPTH: Limit = Limit::new(32, "nesting in YAML", "32 levels");
     /// Values that the aliases of a YAML file may expand to.
@@ -24,6 +26,8 @@ impl Limits {
     pub const PATH: Limit = Limit::new(KIB, "a path", "1,024 bytes");
     /// Bytes of one source document.
     pub const DOCUMENT: Limit = Limit::new(256 * MIB, "one source document", "256 MiB");
+    /// Bytes of all files of a skill that is installed or exported, which are in memory at once.
+    pub const SKILL: Limit = Limit::new(256 * MIB, "a skill", "256 MiB");
     /// Names looked at in a folder or archive, kept or not. Links can make a small folder endless.
     pub const NAMES: Limit = Limit::new(1_000_000, "a folder or archive", "1,000,000 names");
     /// Bytes of a `.gitignore` or `.ignore`.

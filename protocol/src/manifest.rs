@@ -25,6 +25,8 @@ pub struct Manifest {
     pub platforms: Vec<String>,
     pub languages: Vec<String>,
     pub requires_tools: Vec<String>,
+    /// Where the system prompt is, if not in a usual place.
+    pub prompt: Option<BundlePath>,
     /// Where the workflows are, if not in the usual place.
     pub workflows: Option<BundlePath>,
     /// When the author last checked the knowledge.
@@ -104,8 +106,9 @@ struct Context {
     requires_tools: Words,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Agent {
+    prompt: Option<String>,
     workflows: Option<BundlePath>,
 }
 
@@ -130,6 +133,7 @@ impl From<RawManifest> for Manifest {
     fn from(raw: RawManifest) -> Self {
         let meta = raw.meta.unwrap_or_default();
         let context = raw.context.unwrap_or_default();
+        let agent = raw.agent.unwrap_or_default();
         let temporal = raw.temporal.unwrap_or_default();
         let security = raw.security.unwrap_or_default();
 
@@ -154,7 +158,9 @@ impl From<RawManifest> for Manifest {
             platforms: context.platforms.0,
             languages: context.languages.0,
             requires_tools: [context.requires_tools.0, raw.tools_required.0].concat(),
-            workflows: raw.agent.and_then(|agent| agent.workflows),
+            // Some write the prompt itself there, which is no reason to refuse the manifest.
+            prompt: agent.prompt.and_then(|path| path.trim_start_matches("./").parse().ok()),
+            workflows: agent.workflows,
             last_verified: dates.iter().flatten().find_map(|date| date.get(..10)?.parse().ok()),
             widest_audience: ceilings.into_iter().flatten().min().unwrap_or(Audience::Public),
         }

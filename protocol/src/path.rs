@@ -16,6 +16,8 @@ pub mod layout {
     pub const WORKFLOWS: &str = "agents/workflows.yaml";
     /// The folder of knowledge.
     pub const KNOWLEDGE: &str = "rag/";
+    /// The folder that holds an Agent Skill's own files, in a bundle that was made of one.
+    pub const SKILL: &str = "skill/";
     /// The listing of the content.
     pub const SUMS: &str = "identity/SHA256SUMS";
     /// The release.
