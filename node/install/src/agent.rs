@@ -64,3 +64,22 @@ impl fmt::Display for Agent {
 }
 
 protocol::serde_as_text!(Agent);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_agent_is_known_by_its_name_and_its_short_name() {
+        for agent in Agent::ALL {
+            assert_eq!(agent.to_string().parse(), Ok(agent));
+        }
+        assert_eq!("Claude".parse(), Ok(Agent::ClaudeCode));
+    }
+
+    #[test]
+    fn an_unknown_name_is_answered_with_the_known_ones() {
+        let error = "vim".parse::<Agent>().unwrap_err().to_string();
+        assert!(Agent::ALL.iter().all(|agent| error.contains(agent.name())), "{error}");
+    }
+}

@@ -6,6 +6,8 @@
 mod agent;
 mod copy;
 mod disk;
+#[cfg(test)]
+mod fixtures;
 mod lock;
 mod mcp;
 mod place;

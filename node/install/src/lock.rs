@@ -134,3 +134,74 @@ impl fmt::Display for Lock {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::Scratch;
+
+    fn lock(names: &[&str]) -> Lock {
+        let entry = |name: &&str| {
+            let locked = Locked {
+                id: name.parse().unwrap(),
+                version: "1.10".parse().unwrap(),
+                publisher: protocol::SecretKey::from_seed([1; 32]).public(),
+                digest: Digest::of(name.as_bytes()),
+                agents: [Agent::Codex, Agent::ClaudeCode].into(),
+            };
+            (name.parse().unwrap(), locked)
+        };
+        Lock { skills: names.iter().map(entry).collect() }
+    }
+
+    #[test]
+    fn a_lock_reads_back_whatever_yaml_would_make_of_its_names() {
+        let scratch = Scratch::new();
+        assert_eq!(Lock::load(&scratch.at("")).unwrap(), None);
+        for lock in [lock(&["notes", "null", "no", "007", "7", "1e3"]), lock(&[])] {
+            lock.save(&scratch.at("")).unwrap();
+            assert_eq!(Lock::load(&scratch.at("")).unwrap(), Some(lock));
+        }
+    }
+
+    #[test]
+    fn a_file_that_says_the_same_is_left_alone() {
+        let scratch = Scratch::new();
+        let text = format!("# ours\n{}", lock(&["notes"])).replace('\n', "\r\n");
+        scratch.put(Lock::FILE, &text);
+        lock(&["notes"]).save(&scratch.at("")).unwrap();
+        assert_eq!(scratch.text(Lock::FILE), text);
+    }
+
+    #[test]
+    fn a_bad_file_is_refused_with_the_cause_and_not_replaced() {
+        let good = lock(&["a", "b"]).to_string();
+        for (text, cause) in [
+            (good.replace("format: 1", "format: 2"), "has format 2"),
+            ("format: 3\nskills: [a]\n".into(), "has format 3"),
+            (good.replace("skills:\n", "skills:\n<<<<<<< HEAD\n"), "line 4: a git conflict"),
+            (good.replace("\"b\":", "\"a\":"), "duplicate"),
+            (good.replace("\"b\":", "\"../b\":"), "../b"),
+            (good.replace("codex", "vim"), "\"vim\" is not a known agent"),
+            (good.replace("sha256:", "md5:"), "line"),
+            (String::new(), Lock::FILE),
+        ] {
+            let scratch = Scratch::new();
+            scratch.put(Lock::FILE, &text);
+            let error = lock(&[]).save(&scratch.at("")).unwrap_err().to_string();
+            assert!(error.contains(cause), "{error}");
+            assert_eq!(scratch.text(Lock::FILE), text);
+        }
+    }
+
+    #[test]
+    fn the_project_is_the_nearest_locked_folder_in_the_repository() {
+        let scratch = Scratch::new();
+        for path in ["a/bundlefabric.lock", "a/.git/HEAD", "a/b/bundlefabric.lock", "a/c/.git"] {
+            scratch.put(path, "");
+        }
+        assert_eq!(Lock::project_of(&scratch.at("a/x/y")), Some(scratch.at("a")));
+        assert_eq!(Lock::project_of(&scratch.at("a/b/x")), Some(scratch.at("a/b")));
+        assert_eq!(Lock::project_of(&scratch.at("a/c/x")), None);
+    }
+}

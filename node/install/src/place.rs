@@ -168,3 +168,89 @@ fn opencode_config(folder: &Path) -> PathBuf {
     let commented = folder.join("opencode.jsonc");
     if commented.exists() { commented } else { folder.join("opencode.json") }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::Scratch;
+
+    fn folders(place: &Place) -> Result<Vec<PathBuf>, PlaceError> {
+        place.skill_folders(&Agent::ALL.into())
+    }
+
+    #[test]
+    fn the_default_agents_reach_every_agent_and_nothing_is_created() {
+        let scratch = Scratch::new();
+        for place in [scratch.project(), scratch.global(&[])] {
+            assert_eq!(place.skill_folders(&place.agents()).unwrap(), folders(&place).unwrap());
+        }
+        assert!(!scratch.at("project/.claude").exists() && !scratch.at("home").exists());
+    }
+
+    #[test]
+    fn agents_are_known_by_their_files() {
+        let scratch = Scratch::new();
+        for path in ["project/GEMINI.md", "project/.github/workflows/ci.yml", "moved/config.toml"] {
+            scratch.put(path, "");
+        }
+        assert_eq!(scratch.project().agents(), [Agent::GeminiCli].into());
+        assert_eq!(scratch.global(&[("CODEX_HOME", "moved")]).agents(), [Agent::Codex].into());
+    }
+
+    #[test]
+    fn variables_move_the_folders_of_their_own_agents() {
+        let scratch = Scratch::new();
+        let place = scratch.global(&[
+            (CLAUDE_CONFIG_DIR, "claude"),
+            (CODEX_HOME, "codex"),
+            (COPILOT_HOME, "copilot"),
+            (GEMINI_CLI_HOME, "gemini"),
+            (XDG_CONFIG_HOME, "config"),
+        ]);
+        for (agent, skills, mcp) in [
+            (Agent::ClaudeCode, "claude/skills", "claude/.claude.json"),
+            (Agent::Codex, "home/.agents/skills", "codex/config.toml"),
+            (Agent::Cursor, "home/.agents/skills", "home/.cursor/mcp.json"),
+            (Agent::GeminiCli, "gemini/.agents/skills", "gemini/.gemini/settings.json"),
+            (Agent::GithubCopilot, "copilot/skills", "copilot/mcp-config.json"),
+            (Agent::OpenCode, "home/.agents/skills", "config/opencode/opencode.json"),
+        ] {
+            assert_eq!(place.skill_folders(&[agent].into()).unwrap(), [scratch.at(skills)]);
+            assert_eq!(place.mcp_file(agent).unwrap(), scratch.at(mcp));
+        }
+    }
+
+    #[test]
+    fn linked_folders_count_once_even_before_they_exist() {
+        let scratch = Scratch::new();
+        scratch.link("project/.claude/skills", "../.agents/skills/");
+        assert_eq!(folders(&scratch.project()).unwrap(), [scratch.at("project/.agents/skills")]);
+    }
+
+    #[test]
+    fn a_link_out_of_a_project_is_refused() {
+        for target in ["..", "../missing", "../project-b", ".git/hooks", "next/"] {
+            let scratch = Scratch::new();
+            scratch.link("project/.claude", target);
+            scratch.link("project/next", "../missing");
+            let refused = folders(&scratch.project());
+            assert!(matches!(refused, Err(PlaceError::Escapes { .. })), "{target}: {refused:?}");
+        }
+    }
+
+    #[test]
+    fn a_link_to_itself_is_an_error() {
+        for target in [".claude", "missing/../.claude"] {
+            let scratch = Scratch::new();
+            scratch.link("project/.claude", target);
+            assert!(matches!(folders(&scratch.project()), Err(PlaceError::Disk(_))));
+        }
+    }
+
+    #[test]
+    fn a_users_own_link_is_followed() {
+        let scratch = Scratch::new();
+        scratch.link("home/.claude", "../dotfiles");
+        assert!(folders(&scratch.global(&[])).unwrap().contains(&scratch.at("dotfiles/skills")));
+    }
+}

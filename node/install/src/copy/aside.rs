@@ -55,3 +55,37 @@ fn carry(from: &Path, to: &Path) -> io::Result<()> {
     }
     fs::remove_file(from)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::Scratch;
+
+    #[test]
+    fn nothing_that_was_set_aside_is_overwritten_or_followed() {
+        let scratch = Scratch::new();
+        scratch.put("outside/keep", "");
+        scratch.link("aside/docs", "../outside");
+        for text in ["first", "second"] {
+            scratch.put("edit", text);
+            set_aside(&scratch.at("edit"), &scratch.at("aside"), "docs/a.md".as_ref()).unwrap();
+        }
+        assert_eq!(scratch.text("aside/docs.1/a.md"), "first");
+        assert_eq!(scratch.text("aside/docs.1/a.md.1"), "second");
+        assert_eq!(scratch.tree("outside").len(), 1);
+    }
+
+    #[test]
+    fn a_move_between_file_systems_keeps_modes_and_links() {
+        let scratch = Scratch::new();
+        scratch.put("from/bin/run", "mine");
+        scratch.set_mode("from/bin/run", 0o700);
+        scratch.link("from/link", "nowhere");
+        carry(&scratch.at("from"), &scratch.at("to")).unwrap();
+        assert_eq!(
+            (scratch.text("to/bin/run"), scratch.mode("to/bin/run")),
+            ("mine".into(), 0o700)
+        );
+        assert!(scratch.at("to/link").is_symlink() && !scratch.at("from").exists());
+    }
+}

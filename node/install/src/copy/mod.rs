@@ -6,6 +6,8 @@ mod folder;
 mod stage;
 mod sum;
 mod take_back;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::path::PathBuf;

@@ -27,7 +27,7 @@ pub enum Before<'a> {
     Wrote(&'a [FileSum]),
 }
 
-/// What [`write`] did.
+/// What [`write()`] did.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Written {
     /// Whether anything was written, deleted or moved.

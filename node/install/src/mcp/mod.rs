@@ -1,6 +1,8 @@
 //! Our entry among an agent's MCP servers.
 
 mod json;
+#[cfg(test)]
+mod tests;
 mod toml;
 
 use std::path::PathBuf;
@@ -27,7 +29,10 @@ pub enum McpError {
 
 /// What is wrong with the text of a config.
 enum Fault {
-    Invalid { line: usize, cause: String },
+    Invalid {
+        line: usize,
+        cause: String,
+    },
     Shape(String),
     /// Our entry has a URL. With a command as well, an agent may refuse its whole config.
     Remote,
