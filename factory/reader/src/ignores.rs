@@ -10,6 +10,33 @@ use ignore::{
 /// The later file wins where they disagree.
 const FILES: [&str; 2] = [".gitignore", ".ignore"];
 
+/// An ignore file, read but not yet compiled.
+#[derive(PartialEq, Eq)]
+pub(crate) struct IgnoreFile {
+    name: String,
+    bytes: Vec<u8>,
+}
+
+impl IgnoreFile {
+    /// Reads `file`, if it is there. Messages call it `name`.
+    pub(crate) fn read(file: &Path, name: String) -> io::Result<Option<Self>> {
+        // Like git, take no link: it could lead out of the folder.
+        let Some(metadata) = file.symlink_metadata().ok().filter(fs::Metadata::is_file) else {
+            return Ok(None);
+        };
+        let too_large = |limit| io::Error::other(format!("{name} is too large: {limit}"));
+        protocol::Limits::IGNORE_FILE.check(metadata.len()).map_err(too_large)?;
+        let bytes = fs::read(file).map_err(|cause| io::Error::other(format!("{name}: {cause}")))?;
+        Ok(Some(Self { name, bytes }))
+    }
+
+    /// The ignore files of `folder`, which messages call `prefix`.
+    pub(crate) fn all_in(folder: &Path, prefix: &str) -> io::Result<Vec<Self>> {
+        let read = |name| Self::read(&folder.join(name), format!("{prefix}{name}")).transpose();
+        FILES.into_iter().filter_map(read).collect()
+    }
+}
+
 /// The patterns that hold in one folder and below it.
 pub(crate) struct Ignores {
     prefix: String,
@@ -19,19 +46,16 @@ pub(crate) struct Ignores {
 impl Ignores {
     /// Reads the ignore files of `folder`, whose path within the source is `prefix`.
     pub(crate) fn read(folder: &Path, prefix: &str) -> io::Result<Self> {
+        Self::compile(&IgnoreFile::all_in(folder, prefix)?, prefix)
+    }
+
+    /// The patterns of `files`, for paths that start with `prefix`.
+    pub(crate) fn compile(files: &[IgnoreFile], prefix: &str) -> io::Result<Self> {
         let mut patterns = GitignoreBuilder::new(".");
-        for name in FILES {
-            let file = folder.join(name);
-            // Like git, take no link: it could lead out of the folder.
-            let Some(metadata) = file.symlink_metadata().ok().filter(fs::Metadata::is_file) else {
-                continue;
-            };
-            let too_large = |limit| io::Error::other(format!("its {name} is too large: {limit}"));
-            protocol::Limits::IGNORE_FILE.check(metadata.len()).map_err(too_large)?;
-            let unreadable = |cause| io::Error::other(format!("its {name}: {cause}"));
-            for line in encoding_rs::UTF_8.decode(&fs::read(file).map_err(unreadable)?).0.lines() {
+        for IgnoreFile { name, bytes } in files {
+            for line in encoding_rs::UTF_8.decode(bytes).0.lines() {
                 // Git passes over a line that is no pattern, too.
-                patterns.add_line(Some(format!("{prefix}{name}").into()), line).ok();
+                patterns.add_line(Some(name.into()), line).ok();
             }
         }
         Ok(Self { prefix: prefix.into(), patterns: patterns.build().map_err(io::Error::other)? })

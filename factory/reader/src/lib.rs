@@ -4,15 +4,19 @@ mod budget;
 mod document;
 #[cfg(test)]
 mod fixtures;
+mod git;
 mod ignores;
 mod names;
+mod parents;
 mod skipped;
 mod source;
 mod walk;
 
 pub use budget::Budget;
 pub use document::{Document, Format, decode};
+pub use git::{Checkout, GitError, GitSource};
 pub use names::{is_litter, never_shared};
+pub use parents::COPY_PREFIX;
 pub use skipped::{Reason, Skipped};
 pub use source::{Reading, read};
 pub use walk::{Found, Selection, Walk, WalkError, walk};

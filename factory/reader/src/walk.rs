@@ -11,14 +11,15 @@ use std::{
 use ignore::Match;
 use protocol::Limits;
 
-use crate::{Budget, Format, Reason, Skipped, ignores::Ignores, never_shared};
+use crate::{Budget, Format, Reason, Skipped, ignores::Ignores, never_shared, parents::Parents};
 
 /// Which files a walk keeps.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Selection {
     /// Every file, but for a `.git` at the top.
     Everything,
-    /// What is neither [`never_shared`] nor ignored by the folder's own ignore files.
+    /// What is neither [`never_shared`] nor ignored, by the folder's own ignore files or by those
+    /// above it in its git repository.
     Shared,
     /// Of what is shared, the documents that lie in no hidden folder.
     Documents,
@@ -54,8 +55,12 @@ pub enum WalkError {
 pub fn walk(root: &Path, selection: Selection, budget: &mut Budget) -> Result<Walk, WalkError> {
     let unreadable = |cause| WalkError::Unreadable { path: root.into(), cause };
     let location = root.canonicalize().map_err(unreadable)?;
-    let mut walker =
-        Walker { root: location.clone(), selection, budget, open: vec![], walk: Walk::default() };
+    let parents = match selection {
+        Selection::Everything => Parents::default(),
+        Selection::Shared | Selection::Documents => Parents::of(&location).map_err(unreadable)?,
+    };
+    let (open, walk) = (Vec::new(), Walk::default());
+    let mut walker = Walker { root: location.clone(), selection, budget, parents, open, walk };
     let entries = walker.enter(location, "").map_err(unreadable)?;
     walker.visit(entries, "").map_err(|cause| WalkError::TooLarge { path: root.into(), cause })?;
     Ok(walker.walk)
@@ -65,6 +70,7 @@ struct Walker<'a> {
     root: PathBuf,
     selection: Selection,
     budget: &'a mut Budget,
+    parents: Parents,
     /// The folders on the way to the entry at hand, outermost first.
     open: Vec<OpenFolder>,
     walk: Walk,
@@ -158,8 +164,9 @@ impl Walker<'_> {
             return Err(Reason::Hidden);
         }
         let nearest_first = self.open.iter().rev().filter_map(|folder| folder.ignores.as_ref());
-        match nearest_first.map(|it| it.judge(path, is_folder)).find(|it| !it.is_none()) {
-            Some(Match::Ignore(file)) => Err(Reason::Ignored(file)),
+        let own = nearest_first.map(|it| it.judge(path, is_folder)).find(|it| !it.is_none());
+        match own.unwrap_or_else(|| self.parents.judge(path, is_folder)) {
+            Match::Ignore(file) => Err(Reason::Ignored(file)),
             _ => Ok(()),
         }
     }

@@ -36,7 +36,7 @@ fn what_nobody_means_to_share_is_left_out_and_a_folder_is_named_once() {
 }
 
 #[test]
-fn the_folders_own_ignore_files_hold_and_a_parents_do_not() {
+fn the_folders_own_ignore_files_hold_and_outside_a_repository_a_parents_do_not() {
     let parent = folder(&[
         (".gitignore", "*.md"),
         ("root/.gitignore", "\u{feff}*.log\r\n[z-a]\r\n/build/\r\n"),
