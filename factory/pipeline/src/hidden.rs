@@ -4,7 +4,7 @@ mod ordinary;
 #[cfg(test)]
 mod tests;
 
-use std::{cell::LazyCell, iter};
+use std::{cell::LazyCell, collections::HashSet, iter};
 
 const MOST_FINDINGS: usize = 100;
 const CODES_SHOWN: usize = 4;
@@ -124,13 +124,9 @@ fn tag_letter(tag: char) -> Option<char> {
 }
 
 fn codes(characters: impl Iterator<Item = char>) -> String {
-    let mut distinct = Vec::new();
-    let mut codes = characters.filter_map(|character| {
-        (!distinct.contains(&character)).then(|| {
-            distinct.push(character);
-            format!("U+{:04X}", u32::from(character))
-        })
-    });
+    let mut seen = HashSet::new();
+    let distinct = characters.filter(|character| seen.insert(*character));
+    let mut codes = distinct.map(|character| format!("U+{:04X}", u32::from(character)));
     let mut shown: Vec<_> = codes.by_ref().take(CODES_SHOWN).collect();
     shown.extend(codes.next().map(|_| "...".into()));
     shown.join(", ")
