@@ -1,6 +1,6 @@
 //! Whether a catalog takes a statement. Gossip, sync, files and our own releases all end here.
 
-use crate::{Audience, LimitExceeded, Limits, PublicKey, Verified};
+use crate::{Audience, LimitExceeded, Limits, PublicKey, Release, Verified};
 
 /// How a statement reached this node.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -13,7 +13,9 @@ pub enum Arrival {
 
 /// What the catalog holds that bears on a statement.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Known {
+pub struct Known<'a> {
+    /// The release in the same slot.
+    pub release: Option<&'a Release>,
     /// The sequence of the statement in the same slot.
     pub sequence: Option<u64>,
     /// Slots that the sender has filled with releases and address records.
@@ -36,12 +38,20 @@ pub enum Admission {
 pub enum Refusal {
     #[error("the sender had no right to pass it on")]
     OutsideAudience,
+    #[error("its publisher has signed other claims about the same content")]
+    Contradiction,
     #[error(transparent)]
     Quota(#[from] LimitExceeded),
 }
 
 /// Decides on one statement.
 pub fn admit(statement: &Verified, arrival: Arrival, known: Known) -> Result<Admission, Refusal> {
+    // Consent names a digest, so what was said of that digest must never change.
+    if let (Verified::Release(release), Some(earlier)) = (statement, known.release)
+        && !release.describes_same(earlier)
+    {
+        return Err(Refusal::Contradiction);
+    }
     if known.sequence.is_some_and(|held| held >= statement.sequence()) {
         return Ok(Admission::Ignore);
     }
@@ -84,6 +94,18 @@ mod tests {
         assert_eq!(decide(4), Ok(Admission::Ignore));
         assert_eq!(decide(5), Ok(Admission::Ignore));
         assert_eq!(decide(6), Ok(Admission::Keep));
+    }
+
+    #[test]
+    fn a_later_signing_can_not_claim_other_permissions_for_the_same_digest() {
+        let mut earlier = Release::clone(bundle(Audience::Friends, 1).release());
+        let decide = |earlier: &Release| {
+            let known = Known { release: Some(earlier), sequence: Some(1), ..Known::default() };
+            admit(&release(Audience::Public, 2), OTHER, known)
+        };
+        assert_eq!(decide(&earlier), Ok(Admission::Keep));
+        earlier.permissions.scripts = true;
+        assert_eq!(decide(&earlier), Err(Refusal::Contradiction));
     }
 
     #[test]

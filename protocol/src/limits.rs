@@ -32,6 +32,10 @@ impl Limits {
     pub const NAMES: Limit = Limit::new(1_000_000, "a folder or archive", "1,000,000 names");
     /// Bytes of a `.gitignore` or `.ignore`.
     pub const IGNORE_FILE: Limit = Limit::new(MIB, "an ignore file", "1 MiB");
+    /// Bytes of a file that is shown, compared or checked for hidden characters.
+    pub const SHOWN: Limit = Limit::new(4 * MIB, "a file that is shown", "4 MiB");
+    /// Bytes of a zip that is uploaded or downloaded: a bundle, with room for its headers.
+    pub const ARCHIVE: Limit = Limit::new(9 * GIB, "an upload or download", "9 GiB");
     /// Signed bytes of one statement.
     pub const STATEMENT: Limit = Limit::new(32 * KIB, "a signed statement", "32 KiB");
     /// Releases and address records taken from one friend.

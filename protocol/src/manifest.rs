@@ -3,7 +3,7 @@
 use std::{ops::Deref, sync::Arc};
 
 use jiff::civil::Date;
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{
     Audience, BundleId, BundlePath, Digest, Version,
@@ -29,10 +29,31 @@ pub struct Manifest {
     pub prompt: Option<BundlePath>,
     /// Where the workflows are, if not in the usual place.
     pub workflows: Option<BundlePath>,
+    /// The most steps that the author means a task to take.
+    pub max_steps: Option<u32>,
+    /// The most time that the author means a task to take.
+    pub timeout_seconds: Option<u32>,
     /// When the author last checked the knowledge.
     pub last_verified: Option<Date>,
     /// The widest audience that the manifest allows.
     pub widest_audience: Audience,
+}
+
+impl Manifest {
+    /// The widest audience that a file allows, if it has an `id` as our manifests do. A mistake in
+    /// another key does not lift it.
+    pub fn audience_in(bytes: &[u8]) -> Option<Audience> {
+        #[derive(Deserialize)]
+        struct Ceiling {
+            #[serde(rename = "id")]
+            _id: IgnoredAny,
+            public: Option<bool>,
+            security: Option<Security>,
+            permissions: Option<Access>,
+        }
+        let Ceiling { public, security, permissions, .. } = yaml::from_manifest(bytes).ok()?;
+        Some(widest_audience(public, security, permissions))
+    }
 }
 
 /// A [`Manifest`] with the bytes that it was read from, so unknown keys and comments are kept.
@@ -45,7 +66,7 @@ pub struct ManifestFile {
 impl ManifestFile {
     /// Reads and validates a manifest.
     pub fn parse(bytes: &[u8]) -> Result<Self, YamlError> {
-        Ok(Self { manifest: Arc::new(yaml::from_bundle(bytes)?), bytes: bytes.into() })
+        Ok(Self { manifest: Arc::new(yaml::from_manifest(bytes)?), bytes: bytes.into() })
     }
 
     /// The file as its author wrote it.
@@ -110,6 +131,8 @@ struct Context {
 struct Agent {
     prompt: Option<String>,
     workflows: Option<BundlePath>,
+    max_steps: Option<u32>,
+    timeout_seconds: Option<u32>,
 }
 
 #[derive(Default, Deserialize)]
@@ -135,16 +158,6 @@ impl From<RawManifest> for Manifest {
         let context = raw.context.unwrap_or_default();
         let agent = raw.agent.unwrap_or_default();
         let temporal = raw.temporal.unwrap_or_default();
-        let security = raw.security.unwrap_or_default();
-
-        let read = raw.permissions.and_then(|access| access.read);
-        let private = security.shareable == Some(false) || security.contains_secrets == Some(true);
-        let ceilings = [
-            // A word that we don't know must not widen the audience.
-            read.map(|word| word.parse().unwrap_or(Audience::Owner)),
-            private.then_some(Audience::Owner),
-            (raw.public == Some(false)).then_some(Audience::Friends),
-        ];
         let dates = [temporal.last_verified, temporal.last_updated, meta.created_at];
 
         Self {
@@ -161,10 +174,29 @@ impl From<RawManifest> for Manifest {
             // Some write the prompt itself there, which is no reason to refuse the manifest.
             prompt: agent.prompt.and_then(|path| path.trim_start_matches("./").parse().ok()),
             workflows: agent.workflows,
+            max_steps: agent.max_steps,
+            timeout_seconds: agent.timeout_seconds,
             last_verified: dates.iter().flatten().find_map(|date| date.get(..10)?.parse().ok()),
-            widest_audience: ceilings.into_iter().flatten().min().unwrap_or(Audience::Public),
+            widest_audience: widest_audience(raw.public, raw.security, raw.permissions),
         }
     }
+}
+
+fn widest_audience(
+    public: Option<bool>,
+    security: Option<Security>,
+    permissions: Option<Access>,
+) -> Audience {
+    let security = security.unwrap_or_default();
+    let read = permissions.and_then(|access| access.read);
+    let private = security.shareable == Some(false) || security.contains_secrets == Some(true);
+    let ceilings = [
+        // A word that we don't know must not widen the audience.
+        read.map(|word| word.parse().unwrap_or(Audience::Owner)),
+        private.then_some(Audience::Owner),
+        (public == Some(false)).then_some(Audience::Friends),
+    ];
+    ceilings.into_iter().flatten().min().unwrap_or(Audience::Public)
 }
 
 #[cfg(test)]
@@ -191,6 +223,25 @@ mod tests {
         );
         assert_eq!(nested, flat);
         assert_eq!(flat.last_verified, Some(jiff::civil::date(2026, 3, 16)));
+    }
+
+    #[test]
+    fn the_agent_s_prompt_and_budgets_are_read() {
+        let manifest = parse("id: a\nagent: {prompt: ./p.md, max_steps: 12, timeout_seconds: 300}");
+        assert_eq!(manifest.prompt.unwrap().as_str(), "p.md");
+        assert_eq!((manifest.max_steps, manifest.timeout_seconds), (Some(12), Some(300)));
+    }
+
+    #[test]
+    fn a_colon_or_a_bracket_in_a_name_or_description_is_text() {
+        let manifest = parse("id: a\nname: [Beta]\nmeta:\n  description: Use when: it's down\r\n");
+        assert_eq!((&*manifest.name, &*manifest.description), ("[Beta]", "Use when: it's down"));
+        assert!(refusal("id: a\nname: a: b\nversion: x").contains("line 3"));
+    }
+
+    #[test]
+    fn a_key_that_is_indented_by_mistake_does_not_become_text() {
+        assert!(refusal("id: a\ndescription: Notes\n  public: false").contains("line 3"));
     }
 
     #[test]

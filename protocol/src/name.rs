@@ -103,7 +103,7 @@ pub struct BundleKey {
 }
 
 /// One content of a bundle, however often it was signed.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ReleaseKey {
     pub bundle: BundleKey,
     pub digest: Digest,
@@ -131,6 +131,23 @@ impl FromStr for BundleKey {
 impl fmt::Display for ReleaseKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.bundle, self.digest.hex())
+    }
+}
+
+serde_as_text!(ReleaseKey);
+
+impl FromStr for ReleaseKey {
+    type Err = BadName;
+
+    fn from_str(text: &str) -> Result<Self, BadName> {
+        let parse = || {
+            let (bundle, digest) = text.rsplit_once('/')?;
+            Some(Self {
+                bundle: bundle.parse().ok()?,
+                digest: Digest(crate::hash::from_hex("", digest).ok()?),
+            })
+        };
+        parse().ok_or_else(|| BadName::Bundle(text.into()))
     }
 }
 

@@ -14,6 +14,12 @@ pub mod layout {
     pub const TOOLS: &str = "tools/tools.yaml";
     /// The workflows, unless the manifest names another file.
     pub const WORKFLOWS: &str = "agents/workflows.yaml";
+    /// The system prompt, unless the manifest names another file. The first that is there counts.
+    pub const PROMPTS: [&str; 2] = ["agents/system_prompt.md", "prompts/system.md"];
+    /// The rules that an agent reasons by.
+    pub const RULES: &str = "policies/reasoning_rules.md";
+    /// The scenarios that test the bundle.
+    pub const SCENARIOS: &str = "tests/scenarios.yaml";
     /// The folder of knowledge.
     pub const KNOWLEDGE: &str = "rag/";
     /// The folder that holds an Agent Skill's own files, in a bundle that was made of one.

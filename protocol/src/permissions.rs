@@ -36,7 +36,7 @@ struct Tool {
 impl Permissions {
     pub(crate) fn of(files: &[File], tools_file: Option<&[u8]>) -> Result<Self, YamlError> {
         let file = tools_file.map(yaml::from_bundle::<Option<ToolsFile>>).transpose()?.flatten();
-        let mut permissions = Self { scripts: files.iter().any(is_script), ..Self::default() };
+        let mut permissions = Self { scripts: files.iter().any(File::is_script), ..Self::default() };
         for tool in file.and_then(|file| file.tools).unwrap_or_default() {
             if tool.enabled != Some(false) {
                 permissions.tools.insert(tool.id);
@@ -56,8 +56,11 @@ impl Permissions {
     }
 }
 
-fn is_script(file: &File) -> bool {
-    file.executable || file.path.extension().is_some_and(|it| SCRIPT_EXTENSIONS.contains(&&*it))
+impl File {
+    /// Whether it is executable, or is named like a script.
+    pub fn is_script(&self) -> bool {
+        self.executable || self.path.extension().is_some_and(|it| SCRIPT_EXTENSIONS.contains(&&*it))
+    }
 }
 
 #[cfg(test)]
@@ -75,6 +78,13 @@ mod tests {
 
         let earlier = content(&[("tools/tools.yaml", "tools: [{id: exec}]")]);
         assert!(asked.beyond(earlier.permissions()).tools.iter().eq(["web_fetch"]));
+    }
+
+    #[test]
+    fn a_tool_with_a_type_is_known_by_its_id() {
+        let tools = "tools:\n- {id: inspector, type: browser_automation, enabled: true}\n\
+                     - {id: runner, type: code_execution, enabled: false}";
+        assert!(content(&[("tools/tools.yaml", tools)]).permissions().tools.iter().eq(["inspector"]));
     }
 
     #[test]

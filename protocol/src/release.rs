@@ -41,6 +41,12 @@ impl Release {
     pub fn key(&self) -> ReleaseKey {
         ReleaseKey { bundle: self.bundle(), digest: self.digest }
     }
+
+    /// Whether two signings say the same about the content.
+    pub fn describes_same(&self, other: &Self) -> bool {
+        let content = |it: &Self| (it.digest, it.root, it.size, it.files, it.manifest_sha256);
+        content(self) == content(other) && self.permissions == other.permissions
+    }
 }
 
 /// A release whose signature holds, with the manifest that it names.

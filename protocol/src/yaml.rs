@@ -1,12 +1,15 @@
 //! Reads the YAML that people write, within [`Limits`].
 
-use std::fmt;
+mod prose;
+
+use std::{borrow::Cow, fmt};
 
 use serde::{
     Deserialize, Deserializer,
     de::{self, DeserializeOwned, SeqAccess, value::SeqAccessDeserializer},
 };
 
+pub use self::prose::{Prose, quote_prose};
 use crate::{LimitExceeded, Limits};
 
 /// Why a YAML file can't be read.
@@ -28,10 +31,22 @@ pub fn from_bundle<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, YamlError> {
 
 /// Reads a YAML document. Errors name the line, and quote none of it: it may hold a secret.
 pub fn from_slice<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, YamlError> {
+    from_str(&decode(bytes)?)
+}
+
+/// Reads a manifest, whose `name` and `description` may be [`Prose`].
+pub(crate) fn from_manifest<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, YamlError> {
+    Limits::MANIFEST.check(bytes.len())?;
+    let text = decode(bytes)?;
+    from_str(&text).or_else(|_| from_str(&quote_prose(&text, Prose::Manifest)))
+}
+
+fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, YamlError> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    if malformed {
-        return Err(YamlError::NotText);
-    }
+    if malformed { Err(YamlError::NotText) } else { Ok(text) }
+}
+
+fn from_str<T: DeserializeOwned>(text: &str) -> Result<T, YamlError> {
     let options = serde_saphyr::options! {
         with_snippet: false,
         budget: serde_saphyr::budget! { max_depth: Limits::YAML_DEPTH.max() as usize },
@@ -39,7 +54,7 @@ pub fn from_slice<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, YamlError> {
             max_total_replayed_events: Limits::YAML_ALIASES.max() as usize,
         },
     };
-    serde_saphyr::from_str_with_options(&text, options).map_err(|error| {
+    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
         YamlError::Invalid(error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
     })
 }

@@ -1,6 +1,12 @@
 //! Typed tables in one redb file. Keys sort as bytes; values are JSON.
 
-use std::{borrow::Cow, marker::PhantomData, ops::Bound, path::Path};
+use std::{
+    borrow::Cow,
+    marker::PhantomData,
+    ops::Bound,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
 
 use redb::{ReadableDatabase, ReadableTable, TableDefinition, TableError};
 use serde::{Serialize, de::DeserializeOwned};
@@ -30,13 +36,16 @@ fn database(error: impl Into<redb::Error>) -> RecordError {
 
 /// The open records of a node.
 #[derive(Debug)]
-pub struct Records(redb::Database);
+pub struct Records {
+    path: PathBuf,
+    /// Empty after a failed write, until it can be opened again.
+    database: Mutex<Option<Arc<redb::Database>>>,
+}
 
 impl Records {
     /// Opens the file, or makes it. A newer format is refused.
     pub fn open(path: &Path) -> Result<Self, RecordError> {
-        let opened = redb::Builder::new().set_cache_size(CACHE_BYTES).create(path);
-        let records = Self(opened.map_err(database)?);
+        let records = Self { path: path.into(), database: Mutex::default() };
         let format = META.get(&records.read()?, "format")?;
         match format {
             Some(newer) if newer > FORMAT => return Err(RecordError::Newer(newer)),
@@ -48,7 +57,7 @@ impl Records {
 
     /// The records as they are now. Later changes don't show in it.
     pub fn read(&self) -> Result<Snapshot, RecordError> {
-        self.0.begin_read().map(Snapshot).map_err(database)
+        self.database()?.begin_read().map(Snapshot).map_err(database)
     }
 
     /// Applies `edit` whole and durably, or not at all if it fails.
@@ -56,11 +65,33 @@ impl Records {
         &self,
         edit: impl FnOnce(&Change) -> Result<T, E>,
     ) -> Result<T, E> {
-        let mut change = Change(self.0.begin_write().map_err(database)?);
-        change.0.set_two_phase_commit(true);
-        let value = edit(&change)?;
-        change.0.commit().map_err(database)?;
-        Ok(value)
+        let open = self.database()?;
+        let commit = || {
+            let mut change = Change(open.begin_write().map_err(database)?);
+            change.0.set_two_phase_commit(true);
+            let value = edit(&change)?;
+            change.0.commit().map_err(database)?;
+            Ok(value)
+        };
+        // After one I/O error, such as a full disk, redb refuses all work until it is opened anew.
+        commit().inspect_err(|_| {
+            if open.begin_write().is_err() {
+                self.slot().take_if(|current| Arc::ptr_eq(current, &open));
+            }
+        })
+    }
+
+    fn database(&self) -> Result<Arc<redb::Database>, RecordError> {
+        let mut slot = self.slot();
+        if let Some(open) = &*slot {
+            return Ok(open.clone());
+        }
+        let opened = redb::Builder::new().set_cache_size(CACHE_BYTES).create(&self.path);
+        Ok(slot.insert(Arc::new(opened.map_err(database)?)).clone())
+    }
+
+    fn slot(&self) -> MutexGuard<'_, Option<Arc<redb::Database>>> {
+        self.database.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -168,6 +199,21 @@ impl<K: Key + ?Sized, V: Serialize + DeserializeOwned> Table<K, V> {
     pub fn get(&self, view: &impl View, key: &K) -> Result<Option<V>, RecordError> {
         let key = key.bytes();
         Ok(self.values(view, (Bound::Included(&key), Bound::Included(&key)), 1)?.pop())
+    }
+
+    /// Whether there is a row at `key`. It does not decode the value.
+    pub fn has(&self, view: &impl View, key: &K) -> Result<bool, RecordError> {
+        let (key, mut found) = (key.bytes(), false);
+        view.scan(
+            self.0,
+            (Bound::Included(&key), Bound::Included(&key)),
+            Order::Rising,
+            &mut |_, _| {
+                found = true;
+                Ok(false)
+            },
+        )?;
+        Ok(found)
     }
 
     /// Sets the value at `key`.

@@ -9,13 +9,19 @@ mod describe;
 mod export;
 #[cfg(test)]
 mod fixtures;
+mod hidden;
 mod new_file;
 mod open;
 mod package;
+pub mod skill;
 mod sources;
+mod transport;
 
 pub use chunk::{Chunk, chunk};
 pub use export::{Export, ExportError};
-pub use open::{Edit, OpenError, find_bundles};
+pub use hidden::*;
+pub use open::{Edit, OpenError, find_bundles, is_bundle};
 pub use package::{LeftOut, Package, Source};
+pub use skill::prompt_file;
 pub use sources::{BuildError, Sources};
+pub use transport::*;

@@ -3,9 +3,11 @@
 use std::{collections::HashMap, fmt, path::PathBuf};
 
 use bytes::Bytes;
-use protocol::{BundlePath, Content, File, VerifiedBundle};
+use protocol::{BundlePath, Content, File, VerifiedBundle, Version};
 use reader::Skipped;
 use tempfile::TempDir;
+
+use crate::skill::{SkillError, Wrapper};
 
 /// A bundle that is ready to be stored: built from documents, or opened from a folder or archive.
 #[derive(Debug)]
@@ -20,6 +22,8 @@ pub struct Package {
 #[derive(Debug)]
 pub(crate) enum Standing {
     Draft(Content),
+    /// A draft that was made of an Agent Skill.
+    Skill(Content, Wrapper),
     Signed(VerifiedBundle),
 }
 
@@ -35,7 +39,7 @@ impl Package {
     /// The hashed files.
     pub fn content(&self) -> &Content {
         match &self.standing {
-            Standing::Draft(content) => content,
+            Standing::Draft(content) | Standing::Skill(content, _) => content,
             Standing::Signed(bundle) => bundle.content(),
         }
     }
@@ -43,9 +47,26 @@ impl Package {
     /// The release that came with the files and that they match, if they were signed.
     pub fn signed(&self) -> Option<&VerifiedBundle> {
         match &self.standing {
-            Standing::Draft(_) => None,
+            Standing::Draft(_) | Standing::Skill(..) => None,
             Standing::Signed(bundle) => Some(bundle),
         }
+    }
+
+    /// `None` unless this was opened as an Agent Skill; then the valid version that it declares.
+    pub fn skill_version(&self) -> Option<Option<&Version>> {
+        match &self.standing {
+            Standing::Skill(_, wrapper) => Some(wrapper.declared.as_ref()),
+            Standing::Draft(_) | Standing::Signed(_) => None,
+        }
+    }
+
+    /// Writes a skill's manifest again, with `version`. The skill's own files are not read.
+    pub fn set_version(&mut self, version: &Version) -> Result<(), SkillError> {
+        let Standing::Skill(content, wrapper) = &mut self.standing else {
+            return Err(SkillError::NotASkill);
+        };
+        *content = wrapper.wrap(content.files(), version, &mut self.sources)?;
+        Ok(())
     }
 
     /// Where the bytes of `file` are.

@@ -143,6 +143,17 @@ pub(crate) async fn serve(node: Arc<Node>, mut streams: IncomingStreams) {
     }
 }
 
+/// Returns once `peer` may no longer have a release: it was revoked, or its audience has changed.
+async fn withdrawn(node: &Node, peer: PublicKey, key: ReleaseKey) {
+    loop {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        let key = key.clone();
+        if !matches!(node.with_host(move |host| host.release(peer, &key)).await, Ok(Some(_))) {
+            return;
+        }
+    }
+}
+
 async fn upload(
     node: &Node,
     peer: PublicKey,
@@ -158,7 +169,10 @@ async fn upload(
     };
     let decided = timeout(OPENING, decide).await.map_err(|_| TransferError::Stalled)?;
     match decided.map_err(TransferError::Broken)? {
-        Some(release) => node.blobs.send(&release, stream).await,
+        Some(release) => tokio::select! {
+            sent = node.blobs.send(&release, stream) => sent,
+            () = withdrawn(node, peer, release.key()) => Err(TransferError::Refused),
+        },
         None => stream.shutdown().await.map_err(TransferError::Broken),
     }
 }

@@ -36,6 +36,11 @@ pub enum BlobError {
 }
 
 impl BlobError {
+    /// Whether the stored content itself is at fault, so that trying again would not help.
+    pub fn is_damage(&self) -> bool {
+        !matches!(self, Self::Open { .. } | Self::Read { .. } | Self::Write(_))
+    }
+
     /// Names the file that a failed read was about.
     pub(super) fn reading(name: &(impl ToString + ?Sized)) -> impl Fn(io::Error) -> Self {
         move |cause| match cause.kind() {

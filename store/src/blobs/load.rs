@@ -8,8 +8,8 @@ use std::{
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use protocol::{
-    BlobHash, BundlePath, Content, Digest, Entry, File, FileHasher, Hashes, Limits, Listing,
-    Mismatch, Release, VerifiedBundle, VerifiedRelease, layout,
+    BlobHash, BundlePath, Content, Digest, Entry, File, FileHasher, Hashes, Limit, LimitExceeded,
+    Limits, Listing, Mismatch, Release, VerifiedBundle, VerifiedRelease, layout,
 };
 
 use super::{AT_ONCE, BlobError, Blobs, disk::Reading};
@@ -76,8 +76,8 @@ impl Blobs {
         let files = stream::iter(0..entries.len()).map(measure);
         let files = files.buffer_unordered(AT_ONCE).try_collect().await?;
 
-        let manifest = self.small_file(contents, layout::MANIFEST).await?;
-        let tools = self.small_file(contents, layout::TOOLS).await?;
+        let manifest = self.small_file(contents, layout::MANIFEST, Limits::MANIFEST).await?;
+        let tools = self.small_file(contents, layout::TOOLS, Limits::MANIFEST).await?;
         Ok(release.check_content(Content::new(files, manifest.as_deref(), tools.as_deref())?)?)
     }
 
@@ -101,13 +101,14 @@ impl Blobs {
         Ok(())
     }
 
-    /// One file of at most [`Limits::MANIFEST`], if the release has it. No other file is read.
+    /// One file within `limit`, if the release has it. No other file is read.
     pub async fn read_path(
         &self,
         release: &VerifiedRelease,
         path: &str,
+        limit: Limit,
     ) -> Result<Option<Bytes>, BlobError> {
-        self.small_file(&self.contents(release).await?, path).await
+        self.small_file(&self.contents(release).await?, path, limit).await
     }
 
     /// The bytes of a release's root.
@@ -131,11 +132,16 @@ impl Blobs {
         Ok(Contents { listing, blobs: sequence.files })
     }
 
-    async fn small_file(&self, within: &Contents, path: &str) -> Result<Option<Bytes>, BlobError> {
+    async fn small_file(
+        &self,
+        within: &Contents,
+        path: &str,
+        limit: Limit,
+    ) -> Result<Option<Bytes>, BlobError> {
         let Some((entry, blob)) = within.find(path) else { return Ok(None) };
-        let limit = protocol::LimitExceeded(Limits::MANIFEST);
-        let too_large = || BlobError::TooLarge { path: entry.path.clone(), limit };
-        let bytes = self.at_most(Limits::MANIFEST.max(), blob, path, too_large).await?;
+        let too_large =
+            || BlobError::TooLarge { path: entry.path.clone(), limit: LimitExceeded(limit) };
+        let bytes = self.at_most(limit.max(), blob, path, too_large).await?;
         if Digest::of(&bytes) != entry.sha256 {
             return Err(Mismatch("digest").into());
         }

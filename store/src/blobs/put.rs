@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
-use protocol::{File, VerifiedBundle};
+use protocol::{BlobHash, Content, File, VerifiedBundle};
 
 use super::{AT_ONCE, BlobError, Blobs, Disk};
 
@@ -22,22 +22,45 @@ impl Blobs {
         bundle: &VerifiedBundle,
         source: impl Fn(&File) -> Source,
     ) -> Result<(), BlobError> {
-        let (disk, content) = (&self.disk().await?, bundle.content());
-        let files = content.files();
-        let mut stored: Vec<_> = files.iter().map(|it| (it.hashes.blob, it.hashes.size)).collect();
-        stream::iter(0..files.len())
-            .map(|at| copy(disk, &files[at], source(&files[at])))
-            .buffer_unordered(AT_ONCE)
-            .try_collect::<()>()
-            .await?;
-
-        for list in [content.sums().to_vec(), content.hash_sequence()] {
-            let size = list.len() as u64;
-            let hash = disk.add(Source::Bytes(list.into())).await.map_err(BlobError::Write)?;
-            stored.push((hash, size));
-        }
-        disk.make_durable(stored).await.map_err(BlobError::Write)
+        self.put_all(&[bundle], |_, file| source(file)).await?.pop().unwrap_or(Ok(()))
     }
+
+    /// Like [`Self::put`] for several bundles, which then share one wait for the disk. `source` is
+    /// told which of them a file belongs to. One that can't be read does not stop the others.
+    pub async fn put_all(
+        &self,
+        bundles: &[&VerifiedBundle],
+        source: impl Fn(usize, &File) -> Source,
+    ) -> Result<Vec<Result<(), BlobError>>, BlobError> {
+        let (disk, source) = (&self.disk().await?, &source);
+        let copied = stream::iter(0..bundles.len())
+            .map(|at| copy_all(disk, bundles[at].content(), move |file| source(at, file)));
+        let copied: Vec<_> = copied.buffered(AT_ONCE).collect().await;
+        disk.make_durable(copied.iter().flatten().flatten().copied().collect())
+            .await
+            .map_err(BlobError::Write)?;
+        Ok(copied.into_iter().map(|result| result.map(drop)).collect())
+    }
+}
+
+/// Gives the hash and size of each blob that it stored.
+async fn copy_all(
+    disk: &Disk,
+    content: &Content,
+    source: impl Fn(&File) -> Source,
+) -> Result<Vec<(BlobHash, u64)>, BlobError> {
+    let files = content.files();
+    let mut stored: Vec<_> = files.iter().map(|it| (it.hashes.blob, it.hashes.size)).collect();
+    stream::iter(0..files.len())
+        .map(|at| copy(disk, &files[at], source(&files[at])))
+        .buffer_unordered(AT_ONCE)
+        .try_collect::<()>()
+        .await?;
+    for list in [content.sums().to_vec(), content.hash_sequence()] {
+        let size = list.len() as u64;
+        stored.push((disk.add(Source::Bytes(list.into())).await.map_err(BlobError::Write)?, size));
+    }
+    Ok(stored)
 }
 
 async fn copy(disk: &Disk, file: &File, source: Source) -> Result<(), BlobError> {

@@ -154,7 +154,14 @@ async fn damage_is_named_by_every_read_and_mended_by_a_new_put() {
     ] {
         assert_eq!(error.to_string(), "the stored copy of `rag/medium` is damaged");
     }
-    assert_eq!(blobs.read_path(sample.release(), "rag/a.md").await.unwrap().unwrap(), "# A");
+    assert_eq!(
+        blobs
+            .read_path(sample.release(), "rag/a.md", protocol::Limits::MANIFEST)
+            .await
+            .unwrap()
+            .unwrap(),
+        "# A"
+    );
 
     blobs.put(&sample.bundle, |file| sample.source(file)).await.unwrap();
     assert!(blobs.load(sample.release()).await.is_ok());
@@ -180,8 +187,15 @@ async fn a_release_that_misstates_its_content_does_not_load() {
 async fn a_path_is_read_only_if_it_is_listed_and_small() {
     let sample = Sample::new([("big.yaml", noise(70_000))]);
     let (blobs, _dir) = sample.stored().await;
-    assert_eq!(blobs.read_path(sample.release(), "other.yaml").await.unwrap(), None);
-    let error = blobs.read_path(sample.release(), "big.yaml").await.unwrap_err().to_string();
+    assert_eq!(
+        blobs.read_path(sample.release(), "other.yaml", protocol::Limits::MANIFEST).await.unwrap(),
+        None
+    );
+    let error = blobs
+        .read_path(sample.release(), "big.yaml", protocol::Limits::MANIFEST)
+        .await
+        .unwrap_err()
+        .to_string();
     assert!(error.contains("big.yaml") && error.contains("64 KiB"), "{error}");
 }
 

@@ -32,7 +32,8 @@ pub struct Chunk {
 /// The chunks of a document, in order. Front matter, comments, anchors and link definitions are
 /// left out, and headings appear only in [`Chunk::heading`].
 pub fn chunk(text: &str, format: Format) -> Vec<Chunk> {
-    let text = text.replace("\r\n", "\n");
+    let line_end = if text.contains('\n') { "\r\n" } else { "\r" };
+    let text = text.replace(line_end, "\n");
     let mut chunks = Chunks::of(&text);
     for block in outline::blocks(&text, format) {
         match block.kind {

@@ -9,14 +9,16 @@ use protocol::{ContentError, LimitExceeded, ListingError, Mismatch, PathError, S
 use reader::{Reason, Skipped, WalkError};
 use zip::result::ZipError;
 
+use crate::skill::SkillError;
+
 /// Why a folder or a file can't be opened as a bundle.
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
-    #[error("{} has no manifest.yaml", .0.display())]
+    #[error("{} has no manifest.yaml and no SKILL.md", .0.display())]
     NoManifest(PathBuf),
     #[error("can't read {path:?}: {cause}")]
     Unreadable { path: PathBuf, cause: io::Error },
-    #[error("{} is neither a folder nor a .bundle file", .0.display())]
+    #[error("{} is neither a folder nor a .bundle, .skill or SKILL.md file", .0.display())]
     NotABundle(PathBuf),
     #[error(
         "{} does not end with its checksum, so it was changed or cut short; get a new copy, \
@@ -41,6 +43,8 @@ pub enum OpenError {
          identity/bundle.id and signatures/bundle.sig"
     )]
     Edited(#[from] Edit),
+    #[error(transparent)]
+    Skill(#[from] SkillError),
     #[error(transparent)]
     Walk(#[from] WalkError),
     #[error(transparent)]

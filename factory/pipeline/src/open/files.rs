@@ -8,10 +8,10 @@ use std::{
 };
 
 use protocol::{BundlePath, Content, File, FileHasher, Hashes, Limits, layout};
-use reader::Found;
+use reader::{Budget, Found, Selection};
 
 use super::OpenError;
-use crate::Source;
+use crate::{LeftOut, Source};
 
 pub(super) struct Files(BTreeMap<BundlePath, Found>);
 
@@ -25,6 +25,24 @@ impl Files {
             }
         }
         Ok(Self(files))
+    }
+
+    /// The files that a draft shares, to lie under `prefix`, and what it leaves out.
+    pub(super) fn shared(
+        root: &Path,
+        required: &str,
+        prefix: &str,
+    ) -> Result<(Self, Vec<LeftOut>), OpenError> {
+        let mut walk = reader::walk(root, Selection::Shared, &mut Budget::default())?;
+        let mut left_out = Vec::new();
+        for skipped in walk.skipped {
+            if skipped.reason.is_fault() || skipped.path == required {
+                return Err(skipped.into());
+            }
+            left_out.push(LeftOut::from(skipped));
+        }
+        walk.files.iter_mut().for_each(|file| file.path.insert_str(0, prefix));
+        Ok((Self::new(walk.files)?, left_out))
     }
 
     pub(super) fn contains(&self, path: &BundlePath) -> bool {
@@ -47,7 +65,7 @@ impl Files {
 
     fn yaml(&self, file: &'static str) -> Result<Option<Vec<u8>>, OpenError> {
         let Some(found) = self.0.get(&file.parse()?) else { return Ok(None) };
-        let bytes = read_to_limit(found, Limits::MANIFEST.max())?;
+        let bytes = read_to_limit(&found.location, Limits::MANIFEST.max())?;
         Limits::MANIFEST.check(bytes.len()).map_err(|limit| OpenError::TooLarge { file, limit })?;
         Ok(Some(bytes))
     }
@@ -58,11 +76,11 @@ impl Files {
 }
 
 /// Reads at most one byte past `max`: enough for whatever checks the bytes to refuse them.
-pub(super) fn read_to_limit(file: &Found, max: u64) -> Result<Vec<u8>, OpenError> {
+pub(super) fn read_to_limit(file: &Path, max: u64) -> Result<Vec<u8>, OpenError> {
     let mut bytes = Vec::new();
-    fs::File::open(&file.location)
+    fs::File::open(file)
         .and_then(|file| file.take(max + 1).read_to_end(&mut bytes))
-        .map_err(OpenError::unreadable(&file.location))?;
+        .map_err(OpenError::unreadable(file))?;
     Ok(bytes)
 }
 

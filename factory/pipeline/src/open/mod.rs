@@ -1,59 +1,69 @@
-//! Opens a bundle folder or a `.bundle` file.
+//! Opens a bundle or an Agent Skill, from a folder or a zip.
 
 mod error;
 mod files;
 mod find;
 mod signed;
+mod skill;
 #[cfg(test)]
 mod tests;
-mod unpack;
+pub(crate) mod unpack;
 
-use std::{io::ErrorKind, path::Path};
+use std::{io::ErrorKind, path::{Path, PathBuf}};
 
 use protocol::layout;
-use reader::{Budget, Selection};
 
 pub use self::{
     error::{Edit, OpenError},
-    find::find_bundles,
+    find::{find_bundles, is_bundle},
 };
-use crate::{LeftOut, Package, package::Standing};
+use crate::{Package, package::Standing, skill::INSTRUCTIONS};
 use files::Files;
 
 impl Package {
-    /// Hashes a bundle folder or a `.bundle` file, and checks its signature if it is signed.
+    /// Hashes a bundle or an Agent Skill, and checks its signature if it is signed. `path` is its
+    /// folder, a zip of that, or a skill's `SKILL.md`.
     ///
     /// An archive is unpacked into a folder under `tmp`, which goes when the package does.
     pub fn open(path: &Path, tmp: &Path) -> Result<Self, OpenError> {
-        let is_folder = path.metadata().map_err(OpenError::unreadable(path))?.is_dir();
-        let unpacked = if is_folder { None } else { Some(unpack::unpack(path, tmp)?) };
-        let root = unpacked.as_ref().map_or(path.into(), |it| unpack::unwrapped(it.path()));
+        if path.metadata().map_err(OpenError::unreadable(path))?.is_dir() {
+            return open_folder(path, path);
+        }
+        if is_instructions(path) {
+            let folder = path.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
+            return open_folder(folder, folder);
+        }
+        let unpacked = unpack::unpack(path, tmp)?;
+        let root = unpack::unwrapped(unpacked.path());
+        let shown = root.strip_prefix(unpacked.path()).into_iter().flatten();
+        let package = open_folder(&root, &path.iter().chain(shown).collect::<PathBuf>())?;
+        Ok(Self { unpacked: Some(unpacked), ..package })
+    }
+}
 
-        let mut package = if layout::SEAL.iter().any(|file| has(&root, file)) {
-            signed::open(&root)?
-        } else if has(&root, layout::MANIFEST) {
-            draft(&root)?
-        } else {
-            return Err(OpenError::NoManifest(path.into()));
-        };
-        package.unpacked = unpacked;
-        Ok(package)
+/// Opens `root`, which the user knows as `shown`.
+fn open_folder(root: &Path, shown: &Path) -> Result<Package, OpenError> {
+    match skill::instructions_in(root) {
+        Some(instructions) if !signed::is_sealed(root) => skill::open(root, shown, &instructions),
+        _ if layout::SEAL.iter().any(|file| has(root, file)) => signed::open(root),
+        _ if has(root, layout::MANIFEST) => draft(root),
+        _ => Err(OpenError::NoManifest(shown.into())),
     }
 }
 
 fn draft(root: &Path) -> Result<Package, OpenError> {
-    let walk = reader::walk(root, Selection::Shared, &mut Budget::default())?;
-    let mut left_out = Vec::new();
-    for skipped in walk.skipped {
-        if skipped.reason.is_fault() || skipped.path == layout::MANIFEST {
-            return Err(skipped.into());
-        }
-        left_out.push(LeftOut::from(skipped));
-    }
-    let files = Files::new(walk.files)?;
+    let (files, left_out) = Files::shared(root, layout::MANIFEST, "")?;
     let content = files.content(files.hash().collect::<Result<_, _>>()?)?;
     let standing = Standing::Draft(content);
     Ok(Package { standing, sources: files.into_sources(), left_out, unpacked: None })
+}
+
+fn is_instructions(file: &Path) -> bool {
+    file.file_name().is_some_and(|name| name.eq_ignore_ascii_case(INSTRUCTIONS))
+}
+
+fn has_extension(file: &Path, any: &[&str]) -> bool {
+    file.extension().is_some_and(|it| any.iter().any(|wanted| it.eq_ignore_ascii_case(wanted)))
 }
 
 /// Whether `file` may be there. If it can't be told, reading it will say why.

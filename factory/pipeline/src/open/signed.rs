@@ -20,6 +20,14 @@ pub(super) fn budget() -> Budget {
     Budget::with_spare(1_000, Limits::BUNDLE_FILES.max() * LONGEST_LINE + (16 << 20))
 }
 
+/// Whether a folder has a release of ours, valid or not, and not just a file of that name.
+pub(super) fn is_sealed(root: &Path) -> bool {
+    let release = root.join(layout::RELEASE);
+    release.is_file()
+        && read_to_limit(&release, Limits::STATEMENT.max())
+            .is_ok_and(|json| String::from_utf8_lossy(&json).contains("\"bundlefabric.release."))
+}
+
 pub(super) fn open(root: &Path) -> Result<Package, OpenError> {
     let Walk { files: found, skipped } = reader::walk(root, Selection::Everything, &mut budget())?;
     let mut left_out = Vec::new();
@@ -47,7 +55,7 @@ pub(super) fn open(root: &Path) -> Result<Package, OpenError> {
 /// The release, whose signature holds, and the listing that it names.
 fn read_seal(found: &[Found]) -> Result<(VerifiedRelease, Listing), OpenError> {
     let read = |path: &str, max| match found.iter().find(|file| file.path == path) {
-        Some(file) => read_to_limit(file, max),
+        Some(file) => read_to_limit(&file.location, max),
         None => Err(Edit::Missing(path.into()).into()),
     };
     let json = read(layout::RELEASE, Limits::STATEMENT.max())?;

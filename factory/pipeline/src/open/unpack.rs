@@ -17,10 +17,10 @@ use zip::{
     unstable::read::ZipIterable,
 };
 
-use super::{OpenError, signed};
+use super::{OpenError, has_extension, signed};
 use crate::{checksum, new_file};
 
-pub(super) fn unpack(archive: &Path, tmp: &Path) -> Result<TempDir, OpenError> {
+pub(crate) fn unpack(archive: &Path, tmp: &Path) -> Result<TempDir, OpenError> {
     let mut headers = ZipIterable::try_new(BufReader::new(checked(archive)?), Config::default())?;
 
     // An entry may not outgrow the size that it declares, so this bounds the real bytes.
@@ -86,7 +86,8 @@ fn checked(archive: &Path) -> Result<File, OpenError> {
     if start != *b"PK" {
         return Err(OpenError::NotABundle(archive.into()));
     }
-    match checksum::holds(&file).map_err(unreadable)? {
+    // Other tools make these, and a forge puts the commit into the comment.
+    match has_extension(archive, &["skill", "zip"]) || checksum::holds(&file).map_err(unreadable)? {
         true => Ok(file),
         false => Err(OpenError::Checksum(archive.into())),
     }
