@@ -171,8 +171,61 @@ fn a_lost_index_is_rebuilt_and_a_removed_bundle_is_not_found() -> Result<()> {
 fn an_empty_or_oversized_intent_is_refused_and_leaves_no_task() -> Result<()> {
     let world = World::new()?;
     let laptop = world.node("laptop")?;
-    refusal(&laptop, &["ask", " "])?;
+    laptop.run(&["ask", " "])?.exited(2)?;
     assert_has(&refusal(&laptop, &["ask", &"word ".repeat(14_000)])?, "64 KiB");
     assert!(laptop.json::<Vec<Task>>(&["task", "list"])?.is_empty());
+    Ok(())
+}
+
+#[test]
+fn a_folder_that_is_named_answers_before_any_other_bundle() -> Result<()> {
+    let world = World::new()?;
+    let laptop = world.node("laptop")?;
+    for client in ["alpha", "beta", "alpha"] {
+        world.write(
+            &format!("{client}/notes/servers.md"),
+            &format!("The staging server is {client}.example."),
+        )?;
+        let answer = laptop.ok(&[
+            "ask",
+            "where is the staging server",
+            "--from",
+            &format!("{client}/notes"),
+        ])?;
+        assert_has(&answer.stdout, &format!("{client}.example"));
+    }
+    assert_eq!(laptop.list()?.len(), 2);
+    Ok(())
+}
+
+#[test]
+fn a_manifest_with_no_passages_does_not_hide_a_source_that_answers() -> Result<()> {
+    let world = World::new()?;
+    let laptop = world.node("laptop")?;
+    world.bundle("empty", "1", "")?;
+    world.write("notes/backups.md", BACKUPS)?;
+    laptop.ok(&["add", "empty"])?;
+    laptop.ok(&["source", "add", "notes"])?;
+    assert_has(&laptop.ok(&["ask", HOW_TO_RESTORE])?.stdout, "pgrestore");
+    Ok(())
+}
+
+#[test]
+fn asking_brings_back_neither_what_was_revoked_nor_what_was_removed() -> Result<()> {
+    let world = World::new()?;
+    let laptop = world.node("laptop")?;
+    world.write("notes/backups.md", BACKUPS)?;
+    laptop.ok(&["ask", HOW_TO_RESTORE, "--from", "notes"])?;
+    laptop.ok(&["publish", "notes"])?;
+    laptop.ok(&["revoke", "notes", "--reason", "wrong tool"])?;
+    assert_has(
+        &laptop.run(&["ask", HOW_TO_RESTORE, "--from", "notes"])?.exited(5)?.stderr,
+        "wrong tool",
+    );
+
+    world.bundle("runbook", "1", BACKUPS)?;
+    laptop.ok(&["publish", "runbook"])?;
+    laptop.ok(&["remove", "runbook"])?;
+    laptop.run(&["ask", HOW_TO_RESTORE])?.exited(5)?;
     Ok(())
 }

@@ -212,6 +212,27 @@ fn a_build_is_described_by_its_content_and_its_version_rises_after_a_publish() -
 }
 
 #[test]
+fn a_new_audience_for_an_earlier_release_leaves_a_later_draft_installed() -> Result<()> {
+    let world = World::new()?;
+    let studio = world.node("studio")?;
+    world.bundle("runbook", "1", BACKUPS)?;
+    studio.ok(&["publish", "runbook"])?;
+    world.bundle("runbook", "2", BACKUPS)?;
+    studio.ok(&["add", "runbook"])?;
+    studio.ok(&["publish", "runbook@1", "--to", "public"])?;
+    let rows: Vec<_> =
+        studio.list()?.iter().map(|it| (it.version.to_string(), it.state, it.audience)).collect();
+    assert_eq!(
+        rows,
+        [
+            ("2".into(), State::Installed, Audience::Owner),
+            ("1".into(), State::Announced, Audience::Public)
+        ]
+    );
+    Ok(())
+}
+
+#[test]
 fn a_workflow_that_can_not_run_is_refused_when_it_is_added() -> Result<()> {
     let world = World::new()?;
     let studio = world.node("studio")?;

@@ -96,3 +96,34 @@ fn wrong_usage_exits_2() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_daemon_works_again_once_the_disk_takes_writes_again() -> Result<()> {
+    use rustix::process::{Pid, Resource, Rlimit, prlimit};
+
+    let world = World::new()?;
+    let laptop = world.node("laptop")?;
+    // A write past the size limit then fails, as on a full disk, in place of killing the process.
+    let mut start = std::process::Command::new("sh");
+    start.args(["-c", "trap '' XFSZ; exec \"$0\" start"]).arg(laptop.command(&[]).get_program());
+    testnet::Ran::from(start.env("BUNDLEFABRIC_HOME", laptop.home()))?.exited(0)?;
+    let pid = laptop.status()?.pid.and_then(|pid| Pid::from_raw(pid.cast_signed()));
+    let limit = |current| prlimit(pid, Resource::Fsize, Rlimit { current, maximum: None });
+    assert!(pid.is_some());
+
+    laptop.ok(&["token", "create", "--scope", "read", "--name", "before"])?;
+    limit(Some(1))?;
+    assert_has(
+        &refusal(&laptop, &["token", "create", "--scope", "read", "--name", "during"])?,
+        "too large",
+    );
+    limit(None)?;
+    laptop.ok(&["token", "create", "--scope", "read", "--name", "after"])?;
+    let names = laptop.ok(&["token", "list"])?.stdout;
+    assert!(
+        names.contains("before") && names.contains("after") && !names.contains("during"),
+        "{names}"
+    );
+    Ok(())
+}

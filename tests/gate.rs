@@ -225,3 +225,17 @@ fn an_earlier_export_shows_that_the_audit_log_was_rolled_back() -> Result<()> {
     assert_has(&refusal(&laptop, &["audit", "verify", "--head", "audit.jsonl"])?, "cut short");
     Ok(())
 }
+
+#[test]
+fn a_held_task_goes_on_with_the_draft_that_it_began_with() -> Result<()> {
+    let world = World::new()?;
+    let laptop = world.node("laptop")?;
+    world.workflow(&["rm \"$DIR/file\" && echo first"])?;
+    world.write("work/file", "")?;
+    laptop.ok(&["add", "job"])?;
+    let held: Task = laptop.json_exiting(4, RUN_JOB)?;
+    world.workflow(&["echo second"])?;
+    laptop.ok(&["add", "job"])?;
+    assert_eq!(laptop.ok(&["gate", "approve", hold(&held)?, "--reason", "go"])?.stdout, "first\n");
+    Ok(())
+}

@@ -12,7 +12,7 @@ use testnet::Node;
 
 use crate::world::{BACKUPS, HOW_TO_RESTORE, World, assert_has};
 
-fn send(node: &Node, route: &str, headers: &str, body: &str) -> Result<(u16, Value)> {
+pub(crate) fn send(node: &Node, route: &str, headers: &str, body: &str) -> Result<(u16, Value)> {
     let mut stream = TcpStream::connect(node.status()?.api.trim_start_matches("http://"))?;
     write!(
         stream,

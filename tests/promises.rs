@@ -150,6 +150,30 @@ fn p3_a_forged_release_is_not_listed_and_a_lying_one_is_not_installed() -> Resul
 }
 
 #[test]
+fn p3_signing_a_digest_again_can_not_change_what_it_asks_for() -> Result<()> {
+    let world = World::new()?;
+    let (laptop, peer) = (world.daemon("laptop")?, Peer::start(&world, 1)?);
+    peer.befriend(&laptop)?;
+    world.workflow(&["echo ran"])?;
+    world.write("job/tools/tools.yaml", "")?;
+    peer.tell(peer.sign(&world, "job", 1)?.release().statement())?;
+    laptop.ok(&["fetch", "job", "--yes"])?;
+
+    let again = peer.sign(&world, "job", 2)?;
+    let greedy = String::from_utf8_lossy(again.seal()[1].1)
+        .replace("\"tools\": []", "\"tools\": [\"exec\"]");
+    assert!(greedy.contains("exec"));
+    peer.tell(&Statement::from_parts(
+        greedy.as_bytes(),
+        &peer.key.sign(greedy.as_bytes()),
+        again.release().manifest().bytes(),
+    )?)?;
+    assert!(laptop.list()?[0].permissions.tools.is_empty());
+    assert_has(&refusal(&laptop, RUN_JOB)?, "does not declare");
+    Ok(())
+}
+
+#[test]
 fn p3_content_that_was_changed_on_disk_is_not_run_or_served() -> Result<()> {
     let world = World::new()?;
     let (studio, laptop) = world.friends()?;

@@ -219,3 +219,35 @@ fn a_broken_friends_file_leaves_the_last_good_list_and_at_start_trusts_nobody() 
     assert_eq!(laptop.json::<api::status::Status>(&["start"])?.friends, 0);
     Ok(())
 }
+
+#[test]
+fn a_friends_bundle_of_the_same_name_does_not_turn_a_ref_into_a_path() -> Result<()> {
+    let world = World::new()?;
+    let (studio, laptop) = world.friends()?;
+    world.write("notes/backups.md", BACKUPS)?;
+    world.write("notes/client/manifest.yaml", "id: private")?;
+    for node in [&studio, &laptop] {
+        node.ok(&["build", "notes", "--name", "notes"])?;
+        let published: Vec<Bundle> = node.json(&["publish", "notes"])?;
+        assert_eq!(published.iter().map(|it| it.id.as_str()).collect::<Vec<_>>(), ["notes"]);
+    }
+    Ok(())
+}
+
+#[test]
+fn an_intent_that_only_an_update_covers_is_offered_that_update() -> Result<()> {
+    let world = World::new()?;
+    let (studio, laptop) = world.friends()?;
+    let release = || {
+        ["build notes --name notes", "publish notes"]
+            .map(|line| studio.ok(&line.split(' ').collect::<Vec<_>>()))
+    };
+    world.write("notes/backups.md", BACKUPS)?;
+    assert!(release().iter().all(Result::is_ok));
+    laptop.ok(&["fetch", "notes", "--yes"])?;
+    world.write("notes/parking.md", "# Visitor parking\n\nVisitors park behind the bakery.\n")?;
+    assert!(release().iter().all(Result::is_ok));
+    laptop.run(&["ask", "visitor parking"])?.exited(3)?;
+    assert_has(&laptop.ok(&["ask", "visitor parking", "--yes"])?.stdout, "bakery");
+    Ok(())
+}

@@ -3,11 +3,12 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    process::Command,
 };
 
 use anyhow::Result;
 use tempfile::TempDir;
-use testnet::{Node, Program};
+use testnet::{Node, Program, Ran};
 
 pub(crate) const BACKUPS: &str = "# Backups\n\nSnapshots are taken every night.\n\n## Restoring\n\n\
     Stop the database, then restore the newest snapshot with `pgrestore`.\n";
@@ -66,6 +67,28 @@ impl World {
         self.write(&format!("{id}/rag/backups.md"), document)
     }
 
+    /// Writes the Agent Skill `skills/<name>`, whose instructions are `body`.
+    pub(crate) fn skill(&self, name: &str, body: &str) -> Result<()> {
+        self.write(&format!("skills/{name}/SKILL.md"), &skill_text(name, body))
+    }
+
+    /// Runs a command of `node` in `folder`, as a user whose home is `user`.
+    pub(crate) fn run_in(&self, folder: &str, node: &Node, args: &[&str]) -> Result<Ran> {
+        Ok(Ran::from(&mut self.command_in(folder, node, args)?)?)
+    }
+
+    pub(crate) fn command_in(&self, folder: &str, node: &Node, args: &[&str]) -> Result<Command> {
+        // Its own repository, so that nothing around the temporary folder is taken for the project.
+        fs::create_dir_all(self.path(folder).join(".git"))?;
+        fs::create_dir_all(self.path("user"))?;
+        let mut command = node.command(args);
+        command.env_clear().env("BUNDLEFABRIC_HOME", node.home()).env("HOME", self.path("user"));
+        command
+            .env("PATH", std::env::var_os("PATH").unwrap_or_default())
+            .current_dir(self.path(folder));
+        Ok(command)
+    }
+
     /// Writes a bundle folder named `job`, whose workflow `run` runs `commands` one after another.
     pub(crate) fn workflow(&self, commands: &[&str]) -> Result<()> {
         let step = |(at, command): (usize, &&str)| {
@@ -83,6 +106,10 @@ impl World {
         )?;
         Ok(fs::create_dir_all(self.path("work"))?)
     }
+}
+
+pub(crate) fn skill_text(name: &str, body: &str) -> String {
+    format!("---\nname: {name}\ndescription: Use it for {name}.\n---\n\n{body}\n")
 }
 
 /// Runs the workflow of [`World::workflow`], with the folder `work` to write in.

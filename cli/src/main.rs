@@ -4,6 +4,7 @@ mod commands;
 mod exit;
 mod memory;
 mod output;
+mod paths;
 mod session;
 mod show;
 
@@ -12,7 +13,7 @@ use std::{path::PathBuf, process::ExitCode, time::Duration};
 use clap::Parser;
 use tokio::runtime::Builder;
 
-use crate::{commands::Command, exit::Exit, output::Output};
+use crate::{commands::Command, exit::Exit, output::Output, session::Target};
 
 /// Share know-how for AI agents with friends: signed, revocable, sandboxed, with no server.
 #[derive(Parser)]
@@ -27,6 +28,15 @@ struct Cli {
         help_heading = "Everywhere"
     )]
     home: Option<PathBuf>,
+    /// Drive another node, with the token in BUNDLEFABRIC_TOKEN; paths are uploaded
+    #[arg(
+        long,
+        global = true,
+        env = "BUNDLEFABRIC_NODE",
+        value_name = "URL",
+        help_heading = "Everywhere"
+    )]
+    node: Option<String>,
     /// Print the reply as JSON, and nothing else, on stdout
     #[arg(long, global = true, help_heading = "Everywhere")]
     json: bool,
@@ -42,12 +52,13 @@ To begin:  bundlefabric ask 'how do I restore a backup' --from ~/notes";
 type Result<T = Exit> = std::result::Result<T, api::Error>;
 
 fn main() -> ExitCode {
-    let Cli { home, json, command } = Cli::parse();
+    let Cli { home, node, json, command } = Cli::parse();
     let out = Output { json };
     // Threads that are kept for blocking work keep their memory too.
     let runtime =
         Builder::new_multi_thread().enable_all().thread_keep_alive(Duration::from_secs(1)).build();
     let runtime = runtime.map_err(|cause| api::Kind::Internal.error(cause));
-    let result = runtime.and_then(|runtime| runtime.block_on(command.run(home.as_deref(), out)));
+    let result =
+        runtime.and_then(|runtime| runtime.block_on(command.run(&Target { home, node }, out)));
     result.unwrap_or_else(|error| out.failure(&error)).into()
 }

@@ -68,9 +68,13 @@ impl Output {
     }
 
     /// Shows `offers`, and asks for consent if there is a person to ask.
-    pub(crate) fn consent(self, offers: &[Offer]) -> bool {
-        offers.iter().for_each(|offer| self.aside(show::offer(offer)));
-        let question = if offers.len() == 1 { "Install it?" } else { "Install them all?" };
+    pub(crate) fn consent(self, offers: &[Offer]) -> Option<bool> {
+        self.aside(show::offers(offers));
+        self.confirm(if offers.len() == 1 { "Fetch it?" } else { "Fetch them all?" })
+    }
+
+    /// A person's yes or no; none without a terminal.
+    pub(crate) fn confirm(self, question: &str) -> Option<bool> {
         let ask = || {
             dialoguer::Confirm::new()
                 .with_prompt(question)
@@ -78,7 +82,11 @@ impl Output {
                 .wait_for_newline(true)
                 .interact()
         };
-        io::stdin().is_terminal() && io::stderr().is_terminal() && ask().unwrap_or(false)
+        Self::has_person().then(|| ask().unwrap_or(false))
+    }
+
+    pub(crate) fn has_person() -> bool {
+        io::stdin().is_terminal() && io::stderr().is_terminal()
     }
 
     /// Prints an error, and what did go through in spite of it.

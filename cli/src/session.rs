@@ -2,10 +2,11 @@
 
 use std::{
     io::{self, IsTerminal},
+    path::PathBuf,
     time::{Duration, Instant},
 };
 
-use api::{Call, Client, status::GetActivity};
+use api::{Call, Client, Kind, Remote, installs::Upstream, status::GetActivity};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use node::{Claim, Home, Node, Running};
 
@@ -40,45 +41,109 @@ pub(crate) async fn owner(home: &Home, out: Output) -> Result<Owner> {
     }
 }
 
+/// Which node the user means.
+pub(crate) struct Target {
+    pub home: Option<PathBuf>,
+    pub node: Option<String>,
+}
+
+impl Target {
+    pub(crate) fn home(&self) -> Result<Home> {
+        Ok(Home::at(self.home.as_deref())?)
+    }
+
+    /// The other node, if one is named.
+    pub(crate) fn upstream(&self, out: Output) -> Result<Option<Upstream>> {
+        let Some(url) = self.node.clone().filter(|url| !url.is_empty()) else { return Ok(None) };
+        let token =
+            std::env::var("BUNDLEFABRIC_TOKEN")
+                .ok()
+                .filter(|token| !token.trim().is_empty())
+                .ok_or_else(|| {
+                    Kind::Unauthorized
+                .error("--node needs a token in the variable BUNDLEFABRIC_TOKEN")
+                .hint("that node's owner makes one with `bundlefabric token create --scope read`")
+                })?;
+        let is_near =
+            |host: &str| ["127.", "localhost", "[::1]"].iter().any(|near| host.starts_with(near));
+        if url.strip_prefix("http://").is_some_and(|host| !is_near(host)) {
+            out.note("over http://, anyone on the way can read the token; use https://");
+        }
+        Ok(Some(Upstream { url, token: token.trim().into() }))
+    }
+
+    /// Runs `work` with the API of the node that is meant.
+    pub(crate) async fn with<T>(
+        &self,
+        out: Output,
+        work: impl AsyncFnOnce(&Session) -> Result<T>,
+    ) -> Result<T> {
+        let Some(Upstream { url, token }) = self.upstream(out)? else {
+            return Session::with(&self.home()?, out, work).await;
+        };
+        let remote = Remote::new(&url, &token)?;
+        work(&Session { client: Client::clone(&remote), via: Via::Remote(remote), out }).await
+    }
+}
+
 pub(crate) struct Session {
-    client: Client,
-    /// The node, if there is no daemon.
-    node: Option<Node>,
+    pub client: Client,
+    via: Via,
     pub out: Output,
 }
 
+enum Via {
+    /// There is no daemon, and this process has opened the node.
+    Process(Node),
+    Daemon,
+    /// A node on another machine, which can't see our files.
+    Remote(Remote),
+}
+
 impl Session {
-    /// Runs `work` with the node's API, and closes the node after it if this process opened it.
+    /// Runs `work` with the API of the node at `home`, and closes the node after it if this process opened it.
     pub(crate) async fn with<T>(
         home: &Home,
         out: Output,
         work: impl AsyncFnOnce(&Self) -> Result<T>,
     ) -> Result<T> {
-        let session = match owner(home, out).await? {
+        let (client, via) = match owner(home, out).await? {
             Owner::Daemon(Running { api, .. }) => {
-                Self { client: Client::http(&api, &home.token()?)?, node: None, out }
+                (Client::clone(&*Remote::new(&api, &home.token()?)?), Via::Daemon)
             }
             Owner::Us(claim) => {
                 let node = Node::open(claim).await?;
-                Self { client: server::local(node.clone(), &home.token()?), node: Some(node), out }
+                (server::local(node.clone(), &home.token()?), Via::Process(node))
             }
         };
+        let session = Self { client, via, out };
         let result = work(&session).await;
-        if let Some(node) = &session.node {
+        if let Via::Process(node) = &session.via {
             node.close().await;
         }
         result
     }
 
     pub(crate) fn has_daemon(&self) -> bool {
-        self.node.is_none()
+        !matches!(self.via, Via::Process(_))
+    }
+
+    pub(crate) fn remote(&self) -> Option<&Remote> {
+        match &self.via {
+            Via::Remote(remote) => Some(remote),
+            _ => None,
+        }
     }
 
     /// Makes a call. On a terminal, a slow one shows its progress.
     pub(crate) async fn call<C: Call>(&self, call: C) -> Result<C::Reply> {
+        let outlives_us = self.has_daemon() && C::METHOD != "GET";
         tokio::select! {
             reply = self.client.call(call) => reply,
             never = self.show_progress(), if io::stderr().is_terminal() => match never {},
+            _ = tokio::signal::ctrl_c(), if outlives_us => {
+                Err(Kind::Unavailable.error("interrupted; the daemon finishes what it has begun"))
+            }
         }
     }
 

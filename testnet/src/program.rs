@@ -45,6 +45,7 @@ impl Program {
         let mut command = Command::new(&self.path);
         command
             .env("BUNDLEFABRIC_HOME", home)
+            .env_remove("BUNDLEFABRIC_NODE")
             .env_remove("CLICOLOR_FORCE")
             .args(args)
             .stdin(Stdio::null());

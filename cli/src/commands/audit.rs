@@ -8,7 +8,7 @@ use api::{
 };
 use protocol::Digest;
 
-use super::read_text;
+use crate::paths::read_text;
 use crate::{Exit, Result, output, session::Session, show};
 
 #[derive(clap::Subcommand)]

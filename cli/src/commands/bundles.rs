@@ -3,17 +3,22 @@
 use std::path::PathBuf;
 
 use api::{
-    Call,
     bundles::{
-        Add, Build, Bundle, Export, Fetch, Format, ListBundles, Publish, Remove, Revoke, Show,
-        Verify,
+        Add, Build, Bundle, Change, Export, Fetch, Format, ListBundles, Publish, Remove, Revoke,
+        Unfollow, Verify,
     },
+    contents::Download,
 };
 use protocol::{Audience, BundleId, Version};
 use serde::Serialize;
 
-use super::absolute;
-use crate::{Exit, Output, Result, session::Session, show};
+use super::with_consent;
+use crate::{
+    Exit, Output, Result,
+    paths::{self, Given, absolute},
+    session::Session,
+    show,
+};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -28,17 +33,18 @@ pub(crate) enum Command {
         #[arg(long)]
         version: Option<Version>,
     },
-    /// Take in a bundle folder, a .bundle file, or every bundle under a folder
+    /// Take in a bundle or an Agent Skill, or every one under a folder or in a git repository
     Add {
-        #[arg(value_parser = absolute)]
-        path: PathBuf,
+        /// A folder, a .bundle or .skill file, or a git URL with an optional #REF:SUBFOLDER
+        #[arg(value_name = "PATH|GIT-URL")]
+        source: String,
         /// Consent to bundles that someone else signed
         #[arg(short, long)]
         yes: bool,
     },
-    /// Sign and announce a bundle, or every bundle under a folder
+    /// Sign and announce a bundle or skill, or every one under a folder or in a git repository
     Publish {
-        #[arg(value_name = "REF|PATH")]
+        #[arg(value_name = "REF|PATH|GIT-URL")]
         target: String,
         /// owner, friends or public [default: what it had last, else friends]
         #[arg(long, value_name = "AUDIENCE")]
@@ -48,21 +54,25 @@ pub(crate) enum Command {
     },
     /// List installed and announced bundles
     List,
-    /// Describe a bundle
-    Show {
-        #[arg(value_name = "REF")]
-        reference: String,
-    },
     /// Consent to announced bundles, then transfer, verify and install them
     Fetch {
+        /// 'FRIEND/*' is all that a friend has announced, under one consent
         #[arg(value_name = "REF", required_unless_present = "updates")]
         refs: Vec<String>,
+        /// Also consent to later releases, as long as they ask for nothing more
+        #[arg(long, requires = "refs")]
+        follow: bool,
         /// Fetch each newer release of an installed bundle
         #[arg(long)]
         updates: bool,
         /// Consent without being asked
         #[arg(short, long)]
         yes: bool,
+    },
+    /// Stop fetching later releases by themselves
+    Unfollow {
+        #[arg(value_name = "REF", required = true)]
+        refs: Vec<String>,
     },
     /// Take one of your releases back, everywhere and for good
     Revoke {
@@ -77,7 +87,7 @@ pub(crate) enum Command {
         #[arg(value_name = "REF")]
         reference: String,
     },
-    /// Write a signed bundle to a file or a folder
+    /// Write a bundle as a signed file or folder, or as an Agent Skill
     Export {
         #[arg(value_name = "REF")]
         reference: String,
@@ -108,6 +118,8 @@ pub(crate) enum Shape {
     Bundle,
     /// A folder
     Dir,
+    /// A folder that is a valid Agent Skill
+    Skill,
 }
 
 impl Command {
@@ -115,31 +127,38 @@ impl Command {
         let out = api.out;
         match self {
             Self::Build { sources, name, version } => {
-                one(out, "built", &api.call(Build { sources, name, version }).await?)
+                let built = Given::all(api, &sources, async |sources| {
+                    api.call(Build { sources, name, version }).await
+                })
+                .await?;
+                one(out, "built", &built)
             }
-            Self::Add { path, yes } => {
-                let added =
-                    with_consent(api, |consents| Add { path: path.clone(), yes, consents }).await?;
-                several(out, "added", &added)
+            Self::Add { source, yes } => {
+                let add = async |path: PathBuf| {
+                    with_consent(api, |consents| Add { path: path.clone(), yes, consents }).await
+                };
+                several(out, "added", &Given::source(&source)?.use_on(api, add).await?)
             }
             Self::Publish { target, to, findings: Findings { allow } } => {
-                let (reference, path) = ref_or_path(Some(target));
-                several(out, "published", &api.call(Publish { reference, path, to, allow }).await?)
+                let publish =
+                    async |reference, path| api.call(Publish { reference, path, to, allow }).await;
+                published(out, &paths::ref_or_path(api, &target, publish).await?)
             }
-            Self::List => out.list(
-                &api.call(ListBundles::default()).await?,
-                show::bundles,
-                "no bundles yet; make one with `bundlefabric build FOLDER --name ID`",
-            ),
-            Self::Show { reference } => {
-                let shown = api.call(Show { reference }).await?;
-                out.data(&shown, show::details)?;
-                Ok(notes(out, &[shown.bundle]))
+            Self::List => {
+                let bundles = api.call(ListBundles::default()).await?;
+                out.list(
+                    &bundles,
+                    show::bundles,
+                    "no bundles yet; make one with `bundlefabric build FOLDER --name ID`",
+                )?;
+                bundles.iter().flat_map(|bundle| &bundle.notes).for_each(|note| out.note(note));
+                Ok(Exit::Done)
             }
-            Self::Fetch { refs, updates, yes } => {
+            Self::Fetch { refs, follow, updates, yes } => {
                 let fetched = with_consent(api, |consents| Fetch {
                     refs: refs.clone(),
                     updates,
+                    follow,
                     yes,
                     consents,
                 })
@@ -147,7 +166,10 @@ impl Command {
                 if fetched.is_empty() {
                     out.aside("everything is up to date");
                 }
-                several(out, "installed", &fetched)
+                several(out, "fetched", &fetched)
+            }
+            Self::Unfollow { refs } => {
+                several(out, "unfollowed", &api.call(Unfollow { refs }).await?)
             }
             Self::Revoke { reference, reason } => {
                 one(out, "revoked", &api.call(Revoke { reference, reason }).await?)
@@ -159,16 +181,22 @@ impl Command {
                 let format = match format {
                     Shape::Bundle => Format::Bundle,
                     Shape::Dir => Format::Dir,
+                    Shape::Skill => Format::Skill,
                 };
-                one(
-                    out,
-                    "exported",
-                    &api.call(Export { reference, path: output, format, allow }).await?,
-                )
+                let exported = match api.remote() {
+                    None => api.call(Export { reference, path: output, format, allow }).await?,
+                    Some(remote) => {
+                        paths::download(remote, Download { reference, format }, &output).await?
+                    }
+                };
+                one(out, "exported", &exported)
             }
             Self::Verify { target } => {
-                let (reference, path) = ref_or_path(target);
-                let verified = api.call(Verify { reference, path }).await?;
+                let verify = async |reference, path| api.call(Verify { reference, path }).await;
+                let verified = match target {
+                    Some(target) => paths::ref_or_path(api, &target, verify).await?,
+                    None => verify(None, None).await?,
+                };
                 if verified.is_empty() {
                     out.aside("no bundles are installed");
                 }
@@ -178,29 +206,11 @@ impl Command {
     }
 }
 
-/// Makes a call. If it needs consent and a person gives it, makes it again with that.
-async fn with_consent<C: Call>(api: &Session, call: impl Fn(Vec<String>) -> C) -> Result<C::Reply> {
-    match api.call(call(Vec::new())).await {
-        Err(error)
-            if !error.details.offers.is_empty() && api.out.consent(&error.details.offers) =>
-        {
-            api.call(call(error.details.offers.into_iter().map(|offer| offer.consent).collect()))
-                .await
-        }
-        reply => reply,
-    }
-}
-
-/// What a `REF|PATH` may be. The node settles which it is when it may be both.
-fn ref_or_path(target: Option<String>) -> (Option<String>, Option<PathBuf>) {
-    let is_path = |text: &str| {
-        text.starts_with(['.', '/']) || text.ends_with('/') || text.ends_with(".bundle")
-    };
-    match target {
-        Some(text) if is_path(&text) => (None, absolute(&text).ok()),
-        Some(text) => (Some(text.clone()), absolute(&text).ok().filter(|path| path.exists())),
-        None => (None, None),
-    }
+/// Says what is new, and only counts what is not.
+fn published(out: Output, bundles: &[Bundle]) -> Result {
+    out.data(bundles, show::published)?;
+    let is_news = |it: &&Bundle| bundles.len() == 1 || it.change != Some(Change::Unchanged);
+    Ok(notes(out, bundles.iter().filter(is_news), bundles.len() > 1))
 }
 
 fn one(out: Output, verb: &str, bundle: &Bundle) -> Result {
@@ -213,13 +223,16 @@ fn several(out: Output, verb: &str, bundles: &[Bundle]) -> Result {
 
 fn report(out: Output, verb: &str, data: &(impl Serialize + ?Sized), bundles: &[Bundle]) -> Result {
     out.data(data, |_| bundles.iter().map(|bundle| show::done(verb, bundle) + "\n").collect())?;
-    Ok(notes(out, bundles))
+    Ok(notes(out, bundles, bundles.len() > 1))
 }
 
-fn notes(out: Output, bundles: &[Bundle]) -> Exit {
+pub(super) fn notes<'a>(
+    out: Output,
+    bundles: impl IntoIterator<Item = &'a Bundle>,
+    named: bool,
+) -> Exit {
     for bundle in bundles {
-        let about =
-            if bundles.len() > 1 { format!("{}: ", bundle.reference) } else { String::new() };
+        let about = if named { format!("{}: ", bundle.reference) } else { String::new() };
         bundle.notes.iter().for_each(|note| out.note(format_args!("{about}{note}")));
     }
     Exit::Done

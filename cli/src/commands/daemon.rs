@@ -19,7 +19,7 @@ use tracing_subscriber::{filter::Targets, fmt::writer::MakeWriterExt, prelude::*
 
 use crate::{
     Exit, Output, Result,
-    session::{Owner, Session, owner},
+    session::{Owner, Session, Target, owner},
     show,
 };
 
@@ -58,23 +58,30 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(crate) async fn run(self, home: &Home, out: Output) -> Result {
+    pub(crate) async fn run(self, target: &Target, out: Output) -> Result {
+        let home =
+            || match target.node {
+                Some(_) => Err(Kind::Invalid
+                    .error("that works only on the node's own machine, not with --node")),
+                None => target.home(),
+            };
         match self {
-            Self::Init { name: None, listen: None, api: None } | Self::Status => {}
+            Self::Status => {}
+            Self::Init { name: None, listen: None, api: None } => drop(home()?),
             Self::Init { name, listen, api } => {
-                claim(home, out).await?.configure(Setup { name, listen, api })?
+                claim(&home()?, out).await?.configure(Setup { name, listen, api })?
             }
-            Self::Start => start(home, out).await?,
+            Self::Start => start(&home()?, out).await?,
             Self::Stop => {
                 let stop = async |api: &Session| {
                     if api.has_daemon() { api.call(Stop {}).await.map(drop) } else { Ok(()) }
                 };
-                Session::with(home, out, stop).await?;
+                Session::with(&home()?, out, stop).await?;
             }
-            Self::Logs { follow } => return logs(home, follow, out).await,
-            Self::Serve { detached } => return serve(home, detached, out).await,
+            Self::Logs { follow } => return logs(&home()?, follow, out).await,
+            Self::Serve { detached } => return serve(&home()?, detached, out).await,
         }
-        let status = Session::with(home, out, async |api| api.call(GetStatus {}).await).await?;
+        let status = target.with(out, async |api| api.call(GetStatus {}).await).await?;
         out.data(&status, show::status)?;
         status.warnings.iter().for_each(|warning| out.note(warning));
         Ok(Exit::Done)
@@ -91,7 +98,7 @@ async fn claim(home: &Home, out: Output) -> Result<Claim> {
 }
 
 /// Returns once a daemon answers: a new one, or one that was there.
-async fn start(home: &Home, out: Output) -> Result<()> {
+pub(super) async fn start(home: &Home, out: Output) -> Result<()> {
     if let Owner::Daemon(_) = owner(home, out).await? {
         return Ok(());
     }
@@ -102,6 +109,7 @@ async fn start(home: &Home, out: Output) -> Result<()> {
         .args(["serve", "--detached", "--home"])
         .arg(home.path())
         .current_dir(home.path())
+        .env_remove("BUNDLEFABRIC_NODE")
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .stderr(log)

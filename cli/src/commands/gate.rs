@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use api::tasks::{Approve, Check, GateStatus, ListHolds, Reject, Review};
 
-use super::{read_text, tasks};
+use super::tasks;
+use crate::paths::read_text;
 use crate::{Exit, Result, session::Session, show};
 
 #[derive(clap::Subcommand)]

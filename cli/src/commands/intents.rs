@@ -1,6 +1,6 @@
 //! Asking, resolving and searching.
 
-use std::path::PathBuf;
+use std::{num::NonZeroUsize, path::PathBuf};
 
 use api::{
     bundles::Fetch,
@@ -8,7 +8,8 @@ use api::{
     tasks::{CreateTask, Task},
 };
 
-use super::{absolute, tasks};
+use super::tasks;
+use crate::paths::{self, Given, absolute};
 use crate::{Exit, Result, session::Session, show};
 
 #[derive(clap::Subcommand)]
@@ -37,14 +38,14 @@ pub(crate) enum Command {
     Resolve(Intent),
     /// Search the passages of installed bundles
     Search {
-        #[arg(required = true, value_name = "QUERY")]
+        #[arg(required = true, value_name = "QUERY", value_parser = words)]
         words: Vec<String>,
         /// Search only this bundle
         #[arg(long, value_name = "REF")]
         bundle: Option<String>,
         /// The most passages to show [default: 10]
         #[arg(long, value_name = "N")]
-        limit: Option<usize>,
+        limit: Option<NonZeroUsize>,
     },
     /// Name the folders that a bundle is built from when none covers an intent
     #[command(subcommand)]
@@ -54,9 +55,9 @@ pub(crate) enum Command {
 #[derive(clap::Args)]
 pub(crate) struct Intent {
     /// What you want to know or do
-    #[arg(required = true, value_name = "INTENT")]
+    #[arg(required = true, value_name = "INTENT", value_parser = words)]
     words: Vec<String>,
-    /// A folder or file to build from if no bundle covers the intent
+    /// A folder or file to answer from first; a bundle is built from it if need be
     #[arg(long, value_name = "SOURCE", value_parser = absolute)]
     from: Vec<PathBuf>,
 }
@@ -82,19 +83,32 @@ impl Command {
         let out = api.out;
         match self {
             Self::Ask { intent: Intent { words, from }, bundle, workflow, dir, write, yes } => {
+                // A bundle that the user names is meant, whatever the project locks.
+                let project = paths::project(api).filter(|_| bundle.is_none());
                 let call = CreateTask {
                     bundle,
                     workflow,
-                    from,
                     dir,
                     write,
                     yes,
+                    project,
                     ..CreateTask::asking(&words.join(" "))
                 };
-                tasks::report(out, &ask(api, call).await?)
+                if call.dir.is_some() && api.remote().is_some() {
+                    return Err(api::Kind::Invalid
+                        .error("--dir names a folder here, which the node at --node can't see"));
+                }
+                let task = Given::all(api, &from, async |from| {
+                    ask(api, CreateTask { from, ..call }).await
+                })
+                .await?;
+                tasks::report(out, &task)
             }
             Self::Resolve(Intent { words, from }) => {
-                let resolution = api.call(Resolve { intent: words.join(" "), from }).await?;
+                let call =
+                    |from| Resolve { intent: words.join(" "), from, project: paths::project(api) };
+                let resolution =
+                    Given::all(api, &from, async |from| api.call(call(from)).await).await?;
                 out.data(&resolution, show::resolution)?;
                 resolution.notes.iter().for_each(|note| out.note(note));
                 if resolution.decision != Decision::None {
@@ -104,7 +118,12 @@ impl Command {
                 Ok(Exit::Uncovered)
             }
             Self::Search { words, bundle, limit } => {
-                let passages = api.call(Search { q: words.join(" "), bundle, limit }).await?;
+                let (project, limit) = (
+                    paths::project(api).filter(|_| bundle.is_none()),
+                    limit.map(NonZeroUsize::get),
+                );
+                let passages =
+                    api.call(Search { q: words.join(" "), bundle, limit, project }).await?;
                 out.list(
                     &passages,
                     show::passages,
@@ -130,8 +149,10 @@ impl Command {
 /// Runs a task. If it needs consent and a person gives it, fetches the bundle and asks again.
 async fn ask(api: &Session, call: CreateTask) -> Result<Task> {
     let task = tasks::follow(api, api.call(call.clone()).await?).await?;
-    let Some(offer) =
-        task.offer.as_ref().filter(|offer| api.out.consent(std::slice::from_ref(offer)))
+    let Some(offer) = task
+        .offer
+        .as_ref()
+        .filter(|offer| api.out.consent(std::slice::from_ref(offer)) == Some(true))
     else {
         return Ok(task);
     };
@@ -143,4 +164,8 @@ async fn ask(api: &Session, call: CreateTask) -> Result<Task> {
     })
     .await?;
     tasks::follow(api, api.call(CreateTask { bundle: Some(reference), ..call }).await?).await
+}
+
+fn words(text: &str) -> std::result::Result<String, &'static str> {
+    if text.trim().is_empty() { Err("it is empty") } else { Ok(text.into()) }
 }

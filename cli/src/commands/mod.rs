@@ -2,24 +2,33 @@
 
 mod audit;
 mod bundles;
+mod contents;
 mod daemon;
 mod gate;
+mod installs;
 mod intents;
+mod mcp;
 mod tasks;
 mod testnet;
+mod tokens;
 mod trust;
 
-use std::path::{Path, PathBuf};
-
+use api::{Call, Kind};
 use clap::{CommandFactory, Subcommand};
-use node::Home;
 
-use crate::{Cli, Exit, Output, Result, session::Session};
+use crate::{
+    Cli, Exit, Output, Result,
+    session::{Session, Target},
+};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
     #[command(flatten)]
     Api(ApiCommand),
+    #[command(flatten)]
+    Installs(installs::Command),
+    /// Serve the Model Context Protocol on stdin and stdout, for a coding agent
+    Mcp,
     #[command(flatten)]
     Daemon(daemon::Command),
     /// Real nodes on loopback: a demo, a playground and benchmarks
@@ -36,6 +45,8 @@ pub(crate) enum ApiCommand {
     Intents(intents::Command),
     #[command(flatten)]
     Bundles(bundles::Command),
+    #[command(flatten)]
+    Contents(contents::Command),
     /// Make, list and end friendships
     #[command(subcommand)]
     Trust(trust::Command),
@@ -45,19 +56,22 @@ pub(crate) enum ApiCommand {
     /// List, read, cancel and retry tasks
     #[command(subcommand)]
     Task(tasks::Command),
+    /// Make and revoke tokens for colleagues and CI
+    #[command(subcommand)]
+    Token(tokens::Command),
     /// Read and check the audit log
     #[command(subcommand)]
     Audit(audit::Command),
 }
 
 impl Command {
-    pub(crate) async fn run(self, home: Option<&Path>, out: Output) -> Result {
+    pub(crate) async fn run(self, target: &Target, out: Output) -> Result {
         match self {
-            Self::Api(command) => {
-                Session::with(&Home::at(home)?, out, async |api| command.run(api).await).await
-            }
-            Self::Daemon(command) => command.run(&Home::at(home)?, out).await,
-            Self::Testnet(command) => command.run(home, out).await,
+            Self::Api(command) => target.with(out, async |api| command.run(api).await).await,
+            Self::Installs(command) => command.run(target, out).await,
+            Self::Mcp => mcp::run(target, out).await,
+            Self::Daemon(command) => command.run(target, out).await,
+            Self::Testnet(command) => command.run(target.home.as_deref(), out).await,
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "bundlefabric", &mut script);
@@ -72,6 +86,8 @@ impl ApiCommand {
         match self {
             Self::Intents(command) => command.run(api).await,
             Self::Bundles(command) => command.run(api).await,
+            Self::Contents(command) => command.run(api).await,
+            Self::Token(command) => command.run(api).await,
             Self::Trust(command) => command.run(api).await,
             Self::Gate(command) => command.run(api).await,
             Self::Task(command) => command.run(api).await,
@@ -80,28 +96,24 @@ impl ApiCommand {
     }
 }
 
-/// Parses a path for the node, whose working folder is not ours.
-fn absolute(path: &str) -> std::io::Result<PathBuf> {
-    std::path::absolute(path)
+/// Makes a call. If it needs consent and a person gives it, makes it again with that.
+async fn with_consent<C: Call>(api: &Session, call: impl Fn(Vec<String>) -> C) -> Result<C::Reply> {
+    let mut error = match api.call(call(Vec::new())).await {
+        Err(error) if !error.details.offers.is_empty() => error,
+        reply => return reply,
+    };
+    match api.out.consent(&error.details.offers) {
+        Some(true) => {
+            return api
+                .call(call(error.details.offers.into_iter().map(|offer| offer.consent).collect()))
+                .await;
+        }
+        Some(false) if error.kind() == Kind::NeedsConsent => {
+            (error.message, error.details.hint) = (DECLINED.into(), None)
+        }
+        _ => {}
+    }
+    Err(error)
 }
 
-/// Reads a text file that the user names; `-` is standard input.
-fn read_text(path: &Path) -> Result<String> {
-    use std::io::Read;
-    let limit = protocol::Limits::DOCUMENT;
-    let read = || -> std::io::Result<Vec<u8>> {
-        let source: Box<dyn Read> = if path == "-" {
-            Box::new(std::io::stdin())
-        } else {
-            Box::new(std::fs::File::open(path)?)
-        };
-        let mut bytes = Vec::new();
-        source.take(limit.max() + 1).read_to_end(&mut bytes).map(|_| bytes)
-    };
-    let invalid = |cause: &dyn std::fmt::Display| {
-        api::Kind::Invalid.error(format!("can't read {}: {cause}", path.display()))
-    };
-    let bytes = read().map_err(|cause| invalid(&cause))?;
-    limit.check(bytes.len()).map_err(|cause| invalid(&cause))?;
-    reader::decode(&bytes).map(Into::into).ok_or_else(|| invalid(&"it is not UTF-8 text"))
-}
+const DECLINED: &str = "you did not consent, so nothing was fetched";

@@ -41,7 +41,7 @@ impl Command {
                 .data(&api.call(CancelTask { id }).await?, |task| format!("cancelled {}", task.id)),
             Self::Retry { id } => {
                 let task = follow(api, api.call(RetryTask { id, wait: false }).await?).await?;
-                task.offer.iter().for_each(|offer| out.aside(show::offer(offer)));
+                out.aside(show::offers(task.offer.as_slice()));
                 report(out, &task)
             }
         }

@@ -6,7 +6,7 @@ use api::Kind;
 use node::Home;
 use testnet::Program;
 
-use super::absolute;
+use crate::paths::absolute;
 use crate::{Exit, Output, Result, show};
 
 #[derive(clap::Subcommand)]

@@ -1,5 +1,6 @@
 //! Friends.
 
+use api::status::GetStatus;
 use api::trust::{AddFriend, Invite, ListFriends, Presence, RemoveFriend, RenameFriend};
 use protocol::NodeName;
 
@@ -57,11 +58,19 @@ impl Command {
                 };
                 out.data(&friend, |friend| format!("{} is your friend, {connected}", friend.name))
             }
-            Self::List => out.list(
-                &api.call(ListFriends::default()).await?,
-                show::friends,
-                "no friends yet; make an invite with `bundlefabric trust invite`",
-            ),
+            Self::List => {
+                let (friends, status) =
+                    (api.call(ListFriends::default()).await?, api.call(GetStatus {}).await?);
+                let faults: Vec<_> =
+                    status.warnings.iter().filter(|it| it.contains("friends.yaml")).collect();
+                faults.iter().for_each(|fault| out.note(fault));
+                let empty = if faults.is_empty() {
+                    "no friends yet; make an invite with `bundlefabric trust invite`"
+                } else {
+                    ""
+                };
+                out.list(&friends, show::friends, empty)
+            }
             Self::Rename { name, to } => {
                 out.data(&api.call(RenameFriend { name, to }).await?[..], show::friends)
             }

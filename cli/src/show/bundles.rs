@@ -1,7 +1,9 @@
 //! Bundles, offers, passages and resolutions.
 
+use std::collections::BTreeSet;
+
 use api::{
-    bundles::{Bundle, Offer, Permissions, Reach, Shown, State},
+    bundles::{Bundle, Change, Offer, Permissions, Reach, Shown, State},
     resolve::{Decision, Passage, Resolution},
 };
 use console::style;
@@ -44,14 +46,33 @@ pub(crate) fn done(verb: &str, bundle: &Bundle) -> String {
                 count(friends as u64, "friend", "friends")
             )
         }
-        None if verb == "published" => format!(" for {audience}"),
-        None => format!(": {}", size(bundle)),
+        None if bundle.change.is_some() => format!(" for {audience}"),
+        None => {
+            format!(": {}{}", size(bundle), if bundle.followed { "; it is followed" } else { "" })
+        }
     };
     format!("{} {} {}{rest}", style(verb).green(), style(&bundle.reference).bold(), bundle.version)
 }
 
+pub(crate) fn published(bundles: &[Bundle]) -> String {
+    let unchanged = bundles.iter().filter(|it| it.change == Some(Change::Unchanged)).count() as u64;
+    let lines = bundles.iter().filter_map(|bundle| match bundle.change {
+        Some(Change::Gone) => Some(format!(
+            "{} {} {}",
+            style("gone").yellow(),
+            style(&bundle.reference).bold(),
+            bundle.version
+        )),
+        Some(Change::Unchanged) => (bundles.len() == 1).then(|| done("unchanged", bundle)),
+        _ => Some(done("published", bundle)),
+    });
+    let skipped = (unchanged > 0 && bundles.len() > 1)
+        .then(|| format!("skipped {}", count(unchanged, "unchanged bundle", "unchanged bundles")));
+    lines.chain(skipped).map(|line| line + "\n").collect()
+}
+
 pub(crate) fn details(
-    Shown { bundle, trust, capabilities, workflows, releases }: &Shown,
+    Shown { bundle, trust, capabilities, workflows, releases, contents, findings, .. }: &Shown,
 ) -> String {
     const TOPICS: usize = 12;
     let more = capabilities
@@ -78,10 +99,47 @@ pub(crate) fn details(
         ("workflows", line(&workflows.join(", "))),
         ("releases", releases.collect::<Vec<_>>().join(", ")),
     ]);
-    format!("{} {}\n{facts}", style(&bundle.reference).bold(), bundle.version)
+    format!(
+        "{} {}\n{facts}{}{}",
+        style(&bundle.reference).bold(),
+        bundle.version,
+        super::files(contents),
+        super::findings(findings)
+    )
 }
 
-pub(crate) fn offer(Offer { bundle, trust, replaces, added, .. }: &Offer) -> String {
+/// What the owner is asked to consent to.
+pub(crate) fn offers(offers: &[Offer]) -> String {
+    let row = |Offer { bundle, replaces, added, .. }: &Offer| {
+        let more = permissions(added).map(|more| format!(" (new: {more})")).unwrap_or_default();
+        let replaces = replaces.as_ref().map(|old| format!(" (from {old})")).unwrap_or_default();
+        let asks = permissions(&bundle.permissions).unwrap_or("nothing".into()) + &more;
+        [
+            bundle.reference.clone(),
+            format!("{}{replaces}", bundle.version),
+            bundle.digest.to_string()[..19].into(),
+            size(bundle),
+            asks,
+            String::new(),
+        ]
+    };
+    let publishers: BTreeSet<_> = offers
+        .iter()
+        .map(|it| format!("publisher: {}, {}\n", it.trust, it.bundle.public_key))
+        .collect();
+    let shown = match offers {
+        [] => return String::new(),
+        [one] => offer(one),
+        many => {
+            table(["REF", "VERSION", "DIGEST", "SIZE", "ASKS FOR", ""], many.iter().map(row))
+                + &String::from_iter(publishers)
+        }
+    };
+    shown
+        + "This node runs a bundle's commands in its sandbox. Another agent that you install it for as a skill\nruns it outside our sandbox, with that agent's rights."
+}
+
+fn offer(Offer { bundle, trust, replaces, added, .. }: &Offer) -> String {
     let changes = replaces.as_ref().map(|old| match permissions(added) {
         Some(more) => format!("{old}, and asks for more than that did: {more}"),
         None => format!("{old}, and asks for nothing more"),
@@ -142,11 +200,8 @@ pub(crate) fn resolution(
 
 const NOTHING: &str = "no tools or hosts, and has no scripts";
 
-fn permissions(Permissions { tools, hosts, scripts }: &Permissions) -> Option<String> {
-    let tools = tools.iter().map(|tool| format!("tool {}", line(tool)));
-    let hosts = hosts.iter().map(|host| format!("host {}", line(host)));
-    let all: Vec<_> = tools.chain(hosts).chain(scripts.then(|| "scripts".into())).collect();
-    (!all.is_empty()).then(|| all.join(", "))
+pub(super) fn permissions(permissions: &Permissions) -> Option<String> {
+    Some(line(&permissions.to_string())).filter(|all| !all.is_empty())
 }
 
 fn size(bundle: &Bundle) -> String {

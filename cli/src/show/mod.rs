@@ -1,13 +1,15 @@
 //! Replies as text for people.
 
 mod bundles;
+mod contents;
+mod installs;
 mod nodes;
 mod tasks;
 
 use console::{Alignment, Term, measure_text_width, pad_str, style, truncate_str};
 use serde::Serialize;
 
-pub(crate) use self::{bundles::*, nodes::*, tasks::*};
+pub(crate) use self::{bundles::*, contents::*, installs::*, nodes::*, tasks::*};
 
 /// Columns under a header. On a terminal, the last one is cut to fit.
 fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {

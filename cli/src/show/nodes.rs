@@ -1,10 +1,10 @@
 //! This node, its friends, and the testnet's.
 
-use api::{status::Status, trust::Friend};
+use api::{access::Token, status::Status, trust::Friend};
 use console::style;
 use testnet::{Figure, Line};
 
-use super::{count, fields, indent, table, word};
+use super::{count, fields, indent, moment, table, word};
 
 pub(crate) fn status(status: &Status) -> String {
     let state = match status.pid {
@@ -36,6 +36,18 @@ pub(crate) fn friends(friends: &[Friend]) -> String {
         [name, word(&it.state), it.id.clone().unwrap_or_default(), it.addresses.join(", ")]
     };
     table(["NAME", "STATE", "ID", "ADDRESSES"], friends.iter().map(row))
+}
+
+pub(crate) fn tokens(tokens: &[Token]) -> String {
+    let row = |it: &Token| {
+        [
+            it.name.clone(),
+            it.scope.to_string(),
+            moment(it.created_at),
+            it.revoked_at.map(moment).unwrap_or_default(),
+        ]
+    };
+    table(["NAME", "SCOPE", "MADE", "REVOKED"], tokens.iter().map(row))
 }
 
 pub(crate) fn nodes(nodes: &[Status]) -> String {

@@ -3,7 +3,7 @@
 //! A `ref` is `id` or `publisher/id`, either with `@version`, or `sha256:…`. Paths are absolute,
 //! on the node's disk.
 
-use std::path::PathBuf;
+use std::{fmt, path::PathBuf};
 
 use http::StatusCode;
 use jiff::Timestamp;
@@ -11,17 +11,20 @@ use protocol::{Audience, BundleId, Digest, PublicKey, Version};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::contents::{Advice, FileEntry};
+
 calls! {
-    GET "/api/bundles" ListBundles => Vec<Bundle>;
-    GET "/api/bundles/show" Show => Shown;
-    POST "/api/bundles/build" Build => Bundle { const STATUS: StatusCode = StatusCode::CREATED; };
-    POST "/api/bundles/add" Add => Vec<Bundle>;
-    POST "/api/bundles/publish" Publish => Vec<Bundle>;
+    GET "/api/bundles" ListBundles => Vec<Bundle>, for Read;
+    GET "/api/bundles/show" Show => Shown, for Read;
+    POST "/api/bundles/build" Build => Bundle, for Publish { const STATUS: StatusCode = StatusCode::CREATED; };
+    POST "/api/bundles/add" Add => Vec<Bundle>, for Publish;
+    POST "/api/bundles/publish" Publish => Vec<Bundle>, for Publish;
     POST "/api/bundles/fetch" Fetch => Vec<Bundle>;
-    POST "/api/bundles/revoke" Revoke => Bundle;
+    POST "/api/bundles/unfollow" Unfollow => Vec<Bundle>;
+    POST "/api/bundles/revoke" Revoke => Bundle, for Publish;
     POST "/api/bundles/remove" Remove => Bundle;
     POST "/api/bundles/export" Export => Bundle;
-    POST "/api/bundles/verify" Verify => Vec<Bundle>;
+    POST "/api/bundles/verify" Verify => Vec<Bundle>, for Read;
 }
 
 /// One release of a bundle, as this node sees it.
@@ -58,6 +61,12 @@ pub struct Bundle {
     /// Who was told, in the reply to a publish or a revocation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reach: Option<Reach>,
+    /// What a publish made of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change: Option<Change>,
+    /// Whether its later releases are fetched as they come.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub followed: bool,
     /// What a person should know about this call's result.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -73,6 +82,17 @@ pub enum State {
     Revoked,
 }
 
+/// How a bundle or a file differs from before.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    New,
+    Updated,
+    Unchanged,
+    /// It was there before, and is not now. A bundle that has gone stays published until it is revoked.
+    Gone,
+}
+
 /// What a bundle asks to be allowed.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Permissions {
@@ -84,6 +104,17 @@ pub struct Permissions {
 impl From<protocol::Permissions> for Permissions {
     fn from(protocol::Permissions { tools, hosts, scripts }: protocol::Permissions) -> Self {
         Self { tools: tools.into_iter().collect(), hosts: hosts.into_iter().collect(), scripts }
+    }
+}
+
+/// Lists what is asked for, such as `tool exec, scripts`. It is empty if that is nothing.
+impl fmt::Display for Permissions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tools = self.tools.iter().map(|tool| format!("tool {tool}"));
+        let hosts = self.hosts.iter().map(|host| format!("host {host}"));
+        let all: Vec<_> =
+            tools.chain(hosts).chain(self.scripts.then(|| "scripts".into())).collect();
+        f.write_str(&all.join(", "))
     }
 }
 
@@ -115,13 +146,22 @@ pub struct ListBundles {
     pub limit: Option<usize>,
     /// The `ref` of the last bundle of the page before.
     pub cursor: Option<String>,
+    /// A folder with a `bundlefabric.lock`: only its bundles count, at their locked digests.
+    #[schema(value_type = Option<String>)]
+    pub project: Option<PathBuf>,
 }
 
 /// Describe one bundle.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Show {
     #[serde(rename = "ref")]
     pub reference: String,
+    /// Leave out `findings`, which take a read of every file.
+    #[serde(default)]
+    pub brief: bool,
+    /// A folder with a `bundlefabric.lock`: only its bundles count, at their locked digests.
+    #[schema(value_type = Option<String>)]
+    pub project: Option<PathBuf>,
 }
 
 /// A bundle, and more about it.
@@ -134,6 +174,12 @@ pub struct Shown {
     pub capabilities: Vec<String>,
     /// The names of its workflows, once it is installed.
     pub workflows: Vec<String>,
+    /// Its files, once it is fetched.
+    pub contents: Vec<FileEntry>,
+    /// The file with its instructions for an agent.
+    pub prompt: Option<String>,
+    /// What a person should look at before an agent reads it. It advises, and blocks nothing.
+    pub findings: Vec<Advice>,
     /// Every known release, the newest first.
     pub releases: Vec<Bundle>,
 }
@@ -151,7 +197,7 @@ pub struct Build {
     pub version: Option<Version>,
 }
 
-/// Take in a bundle folder, a `.bundle`, or every bundle under a folder.
+/// Take in a bundle or a skill, as a folder or an archive, or every one under a folder.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Add {
@@ -165,7 +211,7 @@ pub struct Add {
     pub consents: Vec<String>,
 }
 
-/// Sign and announce one of the owner's bundles, or every bundle under a folder.
+/// Sign and announce one of the owner's bundles, or every bundle and skill under a folder.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Publish {
@@ -186,17 +232,28 @@ pub struct Publish {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Fetch {
+    /// `friend/*` names all that a friend has announced.
     #[serde(default)]
     pub refs: Vec<String>,
     /// Also fetch each newer release of an installed bundle.
     #[serde(default)]
     pub updates: bool,
+    /// Standing consent to later releases that ask for nothing more.
+    #[serde(default)]
+    pub follow: bool,
     /// Consent to whatever `refs` name now.
     #[serde(default)]
     pub yes: bool,
     /// The `consent` of each offer that the owner agrees to.
     #[serde(default)]
     pub consents: Vec<String>,
+}
+
+/// Withdraw the standing consent to later releases. What is installed stays.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Unfollow {
+    pub refs: Vec<String>,
 }
 
 /// Take one of the owner's releases back, for good.
@@ -240,6 +297,8 @@ pub enum Format {
     Bundle,
     /// A folder.
     Dir,
+    /// A folder that is a valid Agent Skill. It is not signed.
+    Skill,
 }
 
 /// Check the signature and every hash: of one bundle, of a path, or of all that are installed.

@@ -4,7 +4,7 @@ use http::{Method, StatusCode};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use utoipa::ToSchema;
 
-use crate::Details;
+use crate::{Details, access::Scope};
 
 /// A request, with its route and its reply.
 ///
@@ -13,6 +13,8 @@ use crate::Details;
 pub trait Call: Serialize + DeserializeOwned + ToSchema + Send + 'static {
     const METHOD: Method;
     const PATH: &str;
+    /// The narrowest token that may make it.
+    const NEEDS: Scope = Scope::Owner;
     /// The status of a success.
     const STATUS: StatusCode = StatusCode::OK;
     /// Boolean fields of the body that may be given in the query instead.

@@ -5,6 +5,7 @@ use std::{error::Error as StdError, sync::Arc};
 use bytes::Bytes;
 use futures::{FutureExt, future::BoxFuture};
 use http::{Method, Request, header};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::{Call, Envelope, Error, Kind};
@@ -26,8 +27,8 @@ impl Transport for reqwest::Client {
 #[derive(Clone)]
 pub struct Client {
     transport: Arc<dyn Transport>,
-    base: String,
-    token: String,
+    pub(crate) base: String,
+    pub(crate) token: String,
 }
 
 impl Client {
@@ -37,24 +38,15 @@ impl Client {
         Self { transport: Arc::new(transport), base, token: token.into() }
     }
 
-    /// A client of the node that listens at `base`, such as `http://127.0.0.1:7420`.
-    pub fn http(base: &str, token: &str) -> Result<Self, Error> {
-        // It fails only if a provider is installed already, which is as good.
-        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-        // A proxy would see the token, and loading the system's certificates takes longer than a call.
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build();
-        Ok(Self::new(http.map_err(|error| Kind::Internal.error(error))?, base, token))
-    }
-
     /// Makes one call.
     pub async fn call<C: Call>(&self, call: C) -> Result<C::Reply, Error> {
         let request = self.request(call).map_err(|error| Kind::Invalid.error(error))?;
-        let body = self.transport.send(request).await.map_err(|error| {
-            let cause = std::iter::successors(Some(&*error as &dyn StdError), |it| (*it).source());
-            let cause = cause.last().map(ToString::to_string).unwrap_or_default();
-            Kind::Unavailable.error(format!("the node at {} did not answer: {cause}", self.base))
-        })?;
-        match serde_json::from_slice(&body) {
+        self.open(&self.transport.send(request).await.map_err(|error| self.silent(&*error))?)
+    }
+
+    /// Takes the data, or the error, out of a reply.
+    pub(crate) fn open<T: DeserializeOwned>(&self, body: &[u8]) -> Result<T, Error> {
+        match serde_json::from_slice(body) {
             Ok(Envelope { data: Some(data), .. }) => Ok(data),
             Ok(Envelope { error: Some(message), details: Some(details), .. }) => {
                 Err(Error { message, details })
@@ -62,6 +54,12 @@ impl Client {
             _ => Err(Kind::Unavailable
                 .error(format!("{} does not answer like a node of this version", self.base))),
         }
+    }
+
+    /// The error for a node that could not be reached, with the innermost cause.
+    pub(crate) fn silent(&self, error: &dyn StdError) -> Error {
+        let cause = std::iter::successors(Some(error), |it| (*it).source()).last().unwrap_or(error);
+        Kind::Unavailable.error(format!("the node at {} did not answer: {cause}", self.base))
     }
 
     fn request<C: Call>(&self, call: C) -> Result<Request<Bytes>, Failure> {

@@ -3,23 +3,28 @@
 //! Each request type is a [`Call`]: it knows its route and its reply. The client, the router and
 //! the OpenAPI document are all made from that, so they can't disagree.
 
-/// Declares the route and the reply of request types. Options: `STATUS` and `QUERY` of [`Call`].
+/// Declares the route and the reply of request types. Options: the other constants of [`Call`].
 macro_rules! calls {
-    ($($method:ident $path:literal $call:ty => $reply:ty $({ $($option:item)* })?;)*) => {$(
+    ($($method:ident $path:literal $call:ty => $reply:ty $(, for $scope:ident)? $({ $($option:item)* })?;)*) => {$(
         impl $crate::Call for $call {
             const METHOD: http::Method = http::Method::$method;
             const PATH: &str = $path;
+            $(const NEEDS: $crate::access::Scope = $crate::access::Scope::$scope;)?
             type Reply = $reply;
             $($($option)*)?
         }
     )*};
 }
 
+pub mod access;
 pub mod audit;
 pub mod bundles;
 mod call;
 mod client;
+pub mod contents;
 mod error;
+pub mod installs;
+mod remote;
 pub mod resolve;
 pub mod status;
 pub mod tasks;
@@ -28,3 +33,4 @@ pub mod trust;
 pub use call::{Call, Done, Envelope};
 pub use client::{Client, Transport};
 pub use error::{Details, Error, Kind};
+pub use remote::Remote;

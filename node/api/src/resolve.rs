@@ -9,8 +9,8 @@ use utoipa::ToSchema;
 use crate::bundles::State;
 
 calls! {
-    GET "/api/search" Search => Vec<Passage>;
-    POST "/api/resolve" Resolve => Resolution;
+    GET "/api/search" Search => Vec<Passage>, for Read;
+    POST "/api/resolve" Resolve => Resolution, for Read;
     GET "/api/sources" ListSources => Vec<String>;
     POST "/api/sources/add" AddSource => Vec<String>;
     POST "/api/sources/remove" RemoveSource => Vec<String>;
@@ -25,6 +25,9 @@ pub struct Search {
     pub bundle: Option<String>,
     /// By default 10, and at most 1,000.
     pub limit: Option<usize>,
+    /// A folder with a `bundlefabric.lock`: only its bundles count, at their locked digests.
+    #[schema(value_type = Option<String>)]
+    pub project: Option<PathBuf>,
 }
 
 /// A piece of a document.
@@ -52,10 +55,13 @@ impl Passage {
 #[serde(deny_unknown_fields)]
 pub struct Resolve {
     pub intent: String,
-    /// Folders and files to build from, besides the owner's sources.
+    /// Folders and files to try first, and build from if they cover the intent.
     #[serde(default)]
     #[schema(value_type = Vec<String>)]
     pub from: Vec<PathBuf>,
+    /// A folder with a `bundlefabric.lock`: only its bundles count, at their locked digests.
+    #[schema(value_type = Option<String>)]
+    pub project: Option<PathBuf>,
 }
 
 /// What a node would do about an intent, and why.

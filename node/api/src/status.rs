@@ -6,9 +6,9 @@ use utoipa::ToSchema;
 use crate::Done;
 
 calls! {
-    GET "/api" GetInfo => Info;
-    GET "/api/status" GetStatus => Status;
-    GET "/api/activity" GetActivity => Vec<Activity>;
+    GET "/api" GetInfo => Info, for Read;
+    GET "/api/status" GetStatus => Status, for Read;
+    GET "/api/activity" GetActivity => Vec<Activity>, for Read;
     GET "/api/logs" GetLogs => Logs;
     POST "/api/stop" Stop => Done;
 }
@@ -53,7 +53,7 @@ pub struct Status {
     pub connected: usize,
     /// Tasks that wait for a person.
     pub holds: usize,
-    /// What is wrong with the owner's files.
+    /// What needs the owner: a fault in a file, or a followed bundle that waits for consent.
     pub warnings: Vec<String>,
 }
 

@@ -15,16 +15,16 @@ use crate::{
 };
 
 calls! {
-    POST "/api/tasks" CreateTask => Task {
+    POST "/api/tasks" CreateTask => Task, for Read {
         const STATUS: StatusCode = StatusCode::CREATED;
         const QUERY: &[&str] = &["wait"];
     };
     GET "/api/tasks" ListTasks => Vec<Task>;
-    GET "/api/tasks/{id}" GetTask => Task;
+    GET "/api/tasks/{id}" GetTask => Task, for Read;
     PUT "/api/tasks/{id}" UpdateTask => Task;
-    POST "/api/tasks/{id}/cancel" CancelTask => Task;
+    POST "/api/tasks/{id}/cancel" CancelTask => Task, for Read;
     POST "/api/tasks/{id}/retry" RetryTask => Task { const QUERY: &[&str] = &["wait"]; };
-    POST "/api/gate/check" Check => Verdict;
+    POST "/api/gate/check" Check => Verdict, for Read;
     GET "/api/enforcement/blocked" ListHolds => Vec<Task>;
     POST "/api/enforcement/approve" Approve => Task;
     POST "/api/enforcement/reject" Reject => Task;
@@ -174,10 +174,13 @@ pub struct CreateTask {
     pub workflow: Option<String>,
     /// Tasks with the same conversation run in order.
     pub conversation: Option<String>,
-    /// Folders and files to build from, besides the owner's sources.
+    /// Folders and files to try first, and build from if they cover the intent.
     #[serde(default)]
     #[schema(value_type = Vec<String>)]
     pub from: Vec<PathBuf>,
+    /// A folder with a `bundlefabric.lock`: only its bundles count, at their locked digests.
+    #[schema(value_type = Option<String>)]
+    pub project: Option<PathBuf>,
     /// A folder that commands may read.
     #[schema(value_type = Option<String>)]
     pub dir: Option<PathBuf>,

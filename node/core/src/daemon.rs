@@ -5,18 +5,26 @@ use std::{collections::BTreeMap, net::SocketAddr, sync::Arc, time::Duration};
 use api::{Done, Kind, status::Stop};
 use jiff::Timestamp;
 use mesh::{Address, Mesh};
-use protocol::{AddressRecord, Arrival, Audience, PublicKey, ReleaseKey, Statement, next_sequence};
+use protocol::{AddressRecord, Arrival, Audience, PublicKey, Statement, next_sequence};
 use store::records::{Change, View};
 
 use crate::{Actor, Error, Node, Result, Running, catalog, library, peers::Peers};
 
 const HOUSEKEEPING: Duration = Duration::from_secs(2);
+const FETCH_AGAIN: Duration = Duration::from_secs(30);
 const ASK_FOR_REVOCATIONS: Duration = Duration::from_secs(15 * 60);
 
 impl Node {
     /// Where the API is to listen.
     pub fn api_address(&self) -> Result<SocketAddr> {
         Ok(self.home.config()?.api())
+    }
+
+    /// Whether the owner has listed `name` as one by which the API is reached.
+    pub fn is_api_host(&self, name: &str) -> bool {
+        self.home.config().is_ok_and(|config| {
+            config.api_hosts.0.iter().any(|host| host.eq_ignore_ascii_case(name))
+        })
     }
 
     /// Joins the mesh, takes up unfinished tasks, and tells other processes that the API is at `api`.
@@ -28,7 +36,11 @@ impl Node {
             listen: config.listen(),
             advertise: config.advertise.unwrap_or_default(),
         };
-        let peers = Arc::new(Peers { ledger: self.ledger.clone(), trust: self.trust.clone() });
+        let peers = Arc::new(Peers {
+            ledger: self.ledger.clone(),
+            trust: self.trust.clone(),
+            copies: self.copies.clone(),
+        });
         let mesh = Mesh::start(settings, self.trust.subscribe(), peers, self.blobs.clone())
             .await
             .map_err(|error| {
@@ -40,6 +52,7 @@ impl Node {
             self.refresh_address(change, catalog::has_public_release(change, self.me())?)
         })?;
         self.resume_tasks()?;
+        self.copies.take_back_revoked();
 
         self.in_background(|node| async move {
             let mut events = node.ledger.events();
@@ -51,6 +64,7 @@ impl Node {
         self.in_background(|node| async move {
             loop {
                 report(node.trust.notice_edits());
+                node.uploads.expire();
                 node.blobs.rest().await;
                 tokio::time::sleep(HOUSEKEEPING).await;
             }
@@ -59,6 +73,18 @@ impl Node {
             loop {
                 report(node.ask_for_revocations().await);
                 tokio::time::sleep(ASK_FOR_REVOCATIONS).await;
+            }
+        });
+
+        self.in_background(|node| async move {
+            let mut events = node.ledger.events();
+            loop {
+                let failed =
+                    node.follow_up().await.map_err(|error| tracing::info!("{error}")).is_err();
+                tokio::select! {
+                    _ = events.changed() => {}
+                    () = tokio::time::sleep(FETCH_AGAIN), if failed => {}
+                }
             }
         });
 
@@ -135,15 +161,11 @@ impl Node {
     /// Sync brings no revocation for what came by mail, or through a friend who has since gone.
     async fn ask_for_revocations(&self) -> Result<()> {
         let mut held = BTreeMap::<_, Vec<_>>::new();
-        for it in library::all(&self.ledger.read()?)? {
-            held.entry(it.bundle.publisher)
-                .or_default()
-                .push(ReleaseKey { bundle: it.bundle, digest: it.digest });
+        for key in library::all_held(&self.ledger.read()?)? {
+            held.entry(key.bundle.publisher).or_default().push(key);
         }
-        held.remove(&self.me());
         for (publisher, keys) in held {
-            let addresses = self.addresses_of(&self.ledger.read()?, publisher)?;
-            if let Err(error) = self.online()?.ask_revocations(publisher, addresses, keys).await {
+            if let Err(error) = self.hear_from(publisher, keys).await {
                 tracing::debug!(
                     "could not ask {} for revocations: {error}",
                     mesh::NodeId(publisher)

@@ -17,6 +17,11 @@ impl Error {
         Self(kind.error(message))
     }
 
+    /// A fault in what the caller gave, which says all there is to say.
+    pub(crate) fn invalid(cause: impl ToString) -> Self {
+        Self::new(Kind::Invalid, cause)
+    }
+
     /// A file of the node's own that can't be used.
     pub(crate) fn disk(path: &std::path::Path) -> impl Fn(std::io::Error) -> Self {
         move |cause| Self::new(Kind::Internal, format!("can't use {}: {cause}", path.display()))
@@ -30,6 +35,11 @@ impl Error {
     pub(crate) fn about(mut self, subject: impl std::fmt::Display) -> Self {
         self.0.message = format!("{subject}: {}", self.0.message);
         self
+    }
+
+    /// The cause and the hint, for a report that has room for one text.
+    pub(crate) fn in_full(&self) -> String {
+        self.0.details.hint.iter().fold(self.to_string(), |cause, hint| format!("{cause}; {hint}"))
     }
 
     pub(crate) fn kind(&self) -> Kind {
@@ -52,6 +62,7 @@ of_kind! {
     protocol::StatementError => Invalid,
     protocol::Refusal => Forbidden,
     BuildError => Invalid,
+    pipeline::skill::SkillError => Invalid,
     ExportError => Invalid,
     RecordError => Internal,
     IndexError => Internal,

@@ -14,7 +14,8 @@ const EVENTS: Table<u64, Event> = Table::new("events");
 pub(crate) enum Event {
     Announced(BundleKey),
     Revoked(BundleKey),
-    Installed(BundleKey),
+    /// Content of it was stored.
+    Stored(BundleKey),
     Removed(BundleKey),
 }
 

@@ -3,8 +3,8 @@
 //! Each is a method of [`Node`] that takes the [`Actor`] who asks and a request of the `api` crate.
 //! It is written once, here; every interface calls it. This crate knows no route or terminal.
 
+mod access;
 mod activity;
-mod actor;
 mod audit;
 mod bundles;
 mod catalog;
@@ -12,6 +12,7 @@ mod daemon;
 mod error;
 mod events;
 mod home;
+mod installs;
 mod ledger;
 mod library;
 mod node;
@@ -22,7 +23,7 @@ mod status;
 mod tasks;
 mod trust;
 
-pub use actor::Actor;
+pub use access::Actor;
 pub use error::{Error, Result};
 pub use home::{Claim, Home, Running, Setup};
 pub use node::Node;

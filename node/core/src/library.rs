@@ -1,8 +1,11 @@
-//! The bundles that are installed: at most one release of each, with its content in the store.
+//! The releases whose content this node has, and the one of each bundle that is installed.
+//!
+//! A release is *held* from the moment that its content is stored under consent. The installed one
+//! is what search and `ask` use; the others stay for the projects and tasks that pinned them.
 
 use std::path::PathBuf;
 
-use protocol::{BundleKey, Digest, Statement, VerifiedBundle};
+use protocol::{BundleKey, Digest, ReleaseKey, Statement, VerifiedBundle, VerifiedRelease};
 use serde::{Deserialize, Serialize};
 use store::records::{Change, Table, View};
 
@@ -13,22 +16,17 @@ use crate::{
 };
 
 const INSTALLED: Table<str, Installed> = Table::new("library.installed");
+/// By release key: the signing that the content was checked against.
+const HELD: Table<str, Statement> = Table::new("library.held");
 /// How often this node has run each bundle.
 const RUNS: Table<str, u64> = Table::new("library.runs");
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Installed {
-    pub bundle: BundleKey,
-    pub digest: Digest,
+    pub release: ReleaseKey,
     /// Set if it is the owner's and was never published, so that the catalog does not have it.
-    pub draft: Option<Draft>,
+    pub draft: Option<Card>,
     pub origin: Option<Origin>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Draft {
-    pub card: Card,
-    pub statement: Statement,
 }
 
 /// What the factory built a bundle from. It stays on this node.
@@ -39,31 +37,57 @@ pub(crate) struct Origin {
     pub documents: Digest,
 }
 
-/// Records `bundle` in place of any other release of it. Its content must be durable already:
-/// a record must never point at bytes that a crash could lose.
+/// Records that the content of `bundle` is here. It must be durable already: a record must never
+/// point at bytes that a crash could lose.
+pub(crate) fn hold(change: &Change, bundle: &VerifiedBundle) -> Result<()> {
+    let release = bundle.release();
+    HELD.put(change, &release.key().to_string(), release.statement())?;
+    events::record(change, &Event::Stored(release.bundle()))
+}
+
+/// Holds `bundle`, and makes it the installed release in place of any other.
 pub(crate) fn install(
     change: &Change,
     bundle: &VerifiedBundle,
     origin: Option<Origin>,
 ) -> Result<()> {
-    let release = bundle.release();
-    let draft = catalog::card(change, &release.key())?
-        .is_none()
-        .then(|| Draft { card: Card::new(release, None), statement: release.statement().clone() });
-    let same = installed(change, &release.bundle())?.filter(|it| it.digest == release.digest);
-    events::record(change, &Event::Installed(release.bundle()))?;
+    hold(change, bundle)?;
+    let (release, key) = (bundle.release(), bundle.release().key());
+    let draft = catalog::card(change, &key)?.is_none().then(|| Card::new(release, None));
+    let same = installed(change, &key.bundle)?.filter(|it| it.release == key);
     let origin = origin.or(same.and_then(|same| same.origin));
-    let entry = Installed { bundle: release.bundle(), digest: release.digest, draft, origin };
-    Ok(INSTALLED.put(change, &entry.bundle.to_string(), &entry)?)
+    Ok(INSTALLED.put(
+        change,
+        &key.bundle.to_string(),
+        &Installed { release: key, draft, origin },
+    )?)
 }
 
+/// Lets go of every release of `bundle`.
 pub(crate) fn remove(change: &Change, bundle: &BundleKey) -> Result<()> {
     INSTALLED.remove(change, &bundle.to_string())?;
+    let prefix = format!("{bundle}/");
+    HELD.keys(change, |key| key.starts_with(&prefix))?
+        .iter()
+        .try_for_each(|key| HELD.remove(change, key))?;
     events::record(change, &Event::Removed(bundle.clone()))
 }
 
 pub(crate) fn installed(view: &impl View, bundle: &BundleKey) -> Result<Option<Installed>> {
     Ok(INSTALLED.get(view, &bundle.to_string())?)
+}
+
+pub(crate) fn is_held(view: &impl View, key: &ReleaseKey) -> Result<bool> {
+    Ok(HELD.has(view, &key.to_string())?)
+}
+
+/// A held release, with its signature checked again.
+pub(crate) fn held(view: &impl View, key: &ReleaseKey) -> Result<Option<VerifiedRelease>> {
+    Ok(HELD.get(view, &key.to_string())?.map(VerifiedRelease::try_from).transpose()?)
+}
+
+pub(crate) fn all_held(view: &impl View) -> Result<Vec<ReleaseKey>> {
+    Ok(HELD.keys(view, |_| true)?.iter().filter_map(|key| key.parse().ok()).collect())
 }
 
 pub(crate) fn all(view: &impl View) -> Result<Vec<Installed>> {

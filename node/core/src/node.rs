@@ -12,8 +12,8 @@ use store::blobs::Blobs;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Claim, Error, Home, Result, activity::Activities, home::Identity, ledger::Ledger,
-    search::Search, tasks::Scheduler, trust::Trust,
+    Claim, Error, Home, Result, access::Uploads, activity::Activities, home::Identity,
+    installs::Copies, ledger::Ledger, search::Search, tasks::Scheduler, trust::Trust,
 };
 
 /// One node, opened by the process that owns its home. Clones are cheap.
@@ -30,11 +30,17 @@ pub struct Subjects {
     pub(crate) trust: Arc<Trust>,
     pub(crate) tasks: Scheduler,
     pub(crate) activities: Activities,
+    pub(crate) uploads: Uploads,
+    pub(crate) copies: Arc<Copies>,
     /// Set only in the daemon.
     pub(crate) mesh: OnceLock<Mesh>,
     pub(crate) stopping: CancellationToken,
     /// Held from reading a bundle's last release until the next one is recorded.
     pub(crate) signing: tokio::sync::Mutex<()>,
+    /// Held from choosing an id for a source until its bundle is built.
+    pub(crate) building: tokio::sync::Mutex<()>,
+    /// Held from reading a lockfile until it is saved.
+    pub(crate) installing: tokio::sync::Mutex<()>,
     /// Last, so that the home is let go only after all else is closed.
     pub(crate) claim: Claim,
 }
@@ -51,6 +57,10 @@ impl Node {
             trust: Arc::new(Trust::new(home.friends_file(), ledger.clone())),
             tasks: Scheduler::default(),
             activities: Activities::default(),
+            uploads: Uploads::default(),
+            copies: Arc::new(Copies::new(ledger.clone(), home.path().join("edits"))),
+            building: tokio::sync::Mutex::default(),
+            installing: tokio::sync::Mutex::default(),
             mesh: OnceLock::new(),
             stopping: CancellationToken::new(),
             signing: tokio::sync::Mutex::default(),

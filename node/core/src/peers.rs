@@ -9,11 +9,14 @@ use protocol::{
 };
 use store::records::Change;
 
-use crate::{Result, audit::Note, catalog, ledger::Ledger, library, trust::Trust};
+use crate::{
+    Result, audit::Note, catalog, installs::Copies, ledger::Ledger, library, trust::Trust,
+};
 
 pub(crate) struct Peers {
     pub ledger: Arc<Ledger>,
     pub trust: Arc<Trust>,
+    pub copies: Arc<Copies>,
 }
 
 impl Host for Peers {
@@ -28,7 +31,8 @@ impl Host for Peers {
         if checked.is_empty() && (cursor.is_none() || cursor == self.cursor(from)?) {
             return Ok(Vec::new());
         }
-        Ok(self.ledger.change(|change| {
+        let revokes = checked.iter().any(|it| matches!(it, Ok(Verified::Revocation(_))));
+        let outcomes = self.ledger.change(|change| {
             if let Some(cursor) = cursor {
                 catalog::advance(change, from, cursor)?;
             }
@@ -37,7 +41,12 @@ impl Host for Peers {
                 Err(error) => Ok(refused(from, &error)),
             };
             checked.into_iter().map(admit).collect()
-        })?)
+        })?;
+        // Before the sender is told that we have caught up.
+        if revokes {
+            self.copies.take_back_revoked();
+        }
+        Ok(outcomes)
     }
 
     fn cursor(&self, friend: PublicKey) -> Result<Option<Cursor>, HostError> {
@@ -98,8 +107,7 @@ impl Peers {
             Err(refusal) => return Ok(refused(from, &refusal)),
         }
         if let Verified::Revocation(it) = statement
-            && library::installed(change, &it.key().bundle)?
-                .is_some_and(|own| own.digest == it.digest)
+            && library::is_held(change, &it.key())?
         {
             tracing::warn!("{} {} was revoked by its publisher", it.id, it.digest);
             let detail = format!("{} {}: {}", it.id, it.digest, it.reason);

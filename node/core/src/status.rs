@@ -8,7 +8,7 @@ use api::{
 };
 use mesh::{Address, NodeId};
 
-use crate::{Actor, Node, Result, tasks};
+use crate::{Actor, Node, Result, search, tasks};
 
 impl Node {
     /// Names the program and its version.
@@ -26,6 +26,14 @@ impl Node {
             .keys()
             .map(|key| format!("config.yaml: this version does not read `{key}`"));
         let fault = self.trust.fault().map(|fault| format!("{fault}; until it is mended, the friends are those of its last good version since the node started"));
+        let viewer = self.viewer()?;
+        let damaged = search::damaged(&viewer.view)?.into_iter().map(|bundle| {
+            format!(
+                "{} is damaged, and left out of the search; see `bundlefabric verify`",
+                viewer.reference(&bundle)
+            )
+        });
+        let followed = viewer.follow_notices()?.into_iter().map(|(_, notice)| notice);
         Ok(Status {
             name: config.name(self.me()).to_string(),
             id: NodeId(self.me()).to_string(),
@@ -43,7 +51,7 @@ impl Node {
             friends: friends.iter().filter(|friend| friend.state != Presence::Pending).count(),
             connected: friends.iter().filter(|friend| friend.state == Presence::Connected).count(),
             holds: tasks::held(&self.ledger.read()?)?.len(),
-            warnings: unknown.chain(fault).collect(),
+            warnings: unknown.chain(fault).chain(damaged).chain(followed).collect(),
         })
     }
 

@@ -36,6 +36,7 @@ pub(crate) async fn handle<C: Call>(
     request: Request,
 ) -> Response {
     let result = async {
+        actor.may(C::NEEDS)?;
         let call = read::<C>(&path, request).await?;
         // In a task of its own, so that a caller who hangs up does not cut a change short.
         let done = tokio::spawn(async move { use_case(&node, &actor, call).await }).await;
@@ -81,6 +82,6 @@ async fn read<C: Call>(path: &RawPathParams, request: Request) -> Result<C, Erro
     serde_json::from_value(fields.into()).map_err(invalid)
 }
 
-fn invalid(cause: impl std::fmt::Display) -> Error {
+pub(crate) fn invalid(cause: impl std::fmt::Display) -> Error {
     Kind::Invalid.error(format!("the request is not valid: {cause}"))
 }

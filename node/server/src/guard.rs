@@ -27,24 +27,31 @@ pub(crate) async fn token(State(node): State<Node>, mut request: Request, next: 
     }
 }
 
-pub(crate) async fn host_and_origin(request: Request, next: Next) -> Response {
-    match refusal(request.headers()) {
+pub(crate) async fn host_and_origin(
+    State(node): State<Node>,
+    request: Request,
+    next: Next,
+) -> Response {
+    match refusal(&node, request.headers()) {
         None => next.run(request).await,
         Some(why) => reply::<Done>(Err(Kind::Forbidden.error(why))),
     }
 }
 
-/// A page can point its own DNS name at this machine, so names other than `localhost` are refused.
-fn refusal(headers: &HeaderMap) -> Option<&'static str> {
+/// A page can point its own DNS name at this machine, so names that the owner has not listed are refused.
+fn refusal(node: &Node, headers: &HeaderMap) -> Option<&'static str> {
     let host = text(headers, header::HOST).unwrap_or_default();
     let is_ours = host.parse::<Authority>().is_ok_and(|authority| {
         let name = authority.host();
         name.eq_ignore_ascii_case("localhost")
             || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
+            || node.is_api_host(name)
     });
     let origin = text(headers, header::ORIGIN).and_then(|origin| origin.split_once("://"));
     if !is_ours {
-        Some("the Host header must be `localhost` or an IP address")
+        Some(
+            "the Host header must be `localhost`, an IP address, or a name under `api_hosts` in the node's config.yaml",
+        )
     } else if headers.contains_key(header::ORIGIN) && origin.is_none_or(|(_, from)| from != host) {
         Some("requests from other web pages are refused")
     } else {

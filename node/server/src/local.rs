@@ -23,5 +23,5 @@ impl Transport for Local {
 
 /// A client of `node` that opens no socket.
 pub fn local(node: Node, token: &str) -> Client {
-    Client::new(Local(crate::router(node)), "http://localhost", token)
+    Client::new(Local(crate::routes::router(node, Router::new())), "http://localhost", token)
 }

@@ -1,6 +1,10 @@
 //! The OpenAPI document, made from the same calls as the routes.
 
-use api::{Call, Details};
+use api::{
+    Call, Details,
+    bundles::Format,
+    contents::{Download, UPLOADS, Uploaded},
+};
 use http::Method;
 use serde_json::{Value, json};
 use utoipa::{PartialSchema, ToSchema};
@@ -36,6 +40,7 @@ pub(crate) fn document(calls: &[Describe]) -> Value {
         },
     });
     add_schemas::<Details>(&mut document);
+    describe_files(&mut document);
     calls.iter().for_each(|describe| describe(&mut document));
     document
 }
@@ -54,17 +59,13 @@ pub(crate) fn describe<C: Call>(document: &mut Value) {
         };
         Some(json!({ "name": name, "in": place, "required": is_required(name), "schema": schema }))
     });
-    let success = json!({
-        "type": "object",
-        "required": ["success", "data"],
-        "properties": { "success": { "const": true }, "data": <C::Reply>::schema() },
-    });
     let mut operation = json!({
         "operationId": C::name(),
         "summary": request["description"].as_str().unwrap_or_default(),
+        "description": format!("It needs the scope `{}`.", C::NEEDS),
         "parameters": parameters.collect::<Vec<_>>(),
         "responses": {
-            C::STATUS.as_str(): { "description": "Done.", "content": content(success) },
+            C::STATUS.as_str(): { "description": "Done.", "content": success::<C::Reply>() },
             "default": { "$ref": "#/components/responses/Failure" },
         },
     });
@@ -80,6 +81,35 @@ pub(crate) fn describe<C: Call>(document: &mut Value) {
     document["paths"][C::PATH][C::METHOD.as_str().to_lowercase()] = operation;
     add_schemas::<C>(document);
     add_schemas::<C::Reply>(document);
+}
+
+/// The two routes whose bodies are not JSON.
+fn describe_files(document: &mut Value) {
+    let (zip, failure) =
+        (json!({ "application/zip": {} }), json!({ "$ref": "#/components/responses/Failure" }));
+    document["paths"][UPLOADS]["post"] = json!({
+        "operationId": "Upload",
+        "summary": "Send a zip of one file or folder, which later calls may name as a path.",
+        "requestBody": { "content": zip },
+        "responses": { "200": { "description": "Done.", "content": success::<Uploaded>() }, "default": failure },
+    });
+    document["paths"][Download::PATH]["get"] = json!({
+        "operationId": "Download",
+        "summary": "Get a bundle as a `.bundle` file, or as a zip of its folder or skill.",
+        "parameters": [
+            { "name": "ref", "in": "query", "required": true, "schema": String::schema() },
+            { "name": "format", "in": "query", "schema": Format::schema() },
+        ],
+        "responses": { "200": { "description": "The zip.", "content": zip }, "default": failure },
+    });
+}
+
+fn success<T: PartialSchema>() -> Value {
+    content(json!({
+        "type": "object",
+        "required": ["success", "data"],
+        "properties": { "success": { "const": true }, "data": T::schema() },
+    }))
 }
 
 fn content(schema: Value) -> Value {

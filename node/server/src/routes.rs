@@ -1,21 +1,32 @@
 //! Every route, as the use case behind it.
 
-use api::{Call, Done, Kind};
+use api::{
+    Call, Done, Kind,
+    contents::{Download, UPLOADS},
+};
 use axum::{
     Json, Router, middleware,
-    routing::{MethodFilter, get, on},
+    routing::{MethodFilter, get, on, post},
 };
 use node::Node;
 
 use crate::{
     call::{UseCase, handle, reply},
-    guard, openapi,
+    files, guard, mcp, openapi,
 };
 
-/// The API of `node`.
-pub fn router(node: Node) -> Router {
+/// All that the daemon serves.
+pub(crate) fn daemon_router(node: Node) -> Router {
+    router(node.clone(), mcp::routes(node))
+}
+
+/// The API of `node`, with `more` behind the same guards.
+pub(crate) fn router(node: Node, more: Router<Node>) -> Router {
     let Routes { router, described } = routes();
     router
+        .merge(more)
+        .route(UPLOADS, post(files::upload))
+        .route(Download::PATH, get(files::download))
         .route("/api/openapi.json", get(async move || Json(openapi::document(&described))))
         .fallback(async || {
             reply::<Done>(Err(Kind::NotFound.error("there is no such route").hint(SEE_ROUTES)))
@@ -27,7 +38,7 @@ pub fn router(node: Node) -> Router {
         })
         .layer(middleware::from_fn_with_state(node.clone(), guard::token))
         .route("/health", get(async || reply(Ok(serde_json::json!({ "status": "ok" })))))
-        .layer(middleware::from_fn(guard::host_and_origin))
+        .layer(middleware::from_fn_with_state(node.clone(), guard::host_and_origin))
         .with_state(node)
 }
 
@@ -42,10 +53,13 @@ fn routes() -> Routes {
         .add(Node::stop)
         .add(Node::list)
         .add(Node::show)
+        .add(Node::read_file)
+        .add(Node::diff)
         .add(Node::build)
         .add(Node::add)
         .add(Node::publish)
         .add(Node::fetch)
+        .add(Node::unfollow)
         .add(Node::revoke)
         .add(Node::remove)
         .add(Node::export)
@@ -70,6 +84,15 @@ fn routes() -> Routes {
         .add(Node::list_holds)
         .add(Node::approve)
         .add(Node::reject)
+        .add(Node::install)
+        .add(Node::check_installs)
+        .add(Node::uninstall)
+        .add(Node::statements)
+        .add(Node::expected)
+        .add(Node::list_tokens)
+        .add(Node::create_token)
+        .add(Node::revoke_token)
+        .add(Node::discard_upload)
         .add(Node::list_audit)
         .add(Node::audit_entry)
         .add(Node::verify_audit)

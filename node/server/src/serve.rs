@@ -24,7 +24,7 @@ pub async fn serve(node: Node) -> Result<(), Error> {
     // A reply that waits to be coalesced costs more than the call.
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let stopping = node.clone();
-    let serving = axum::serve(listener, crate::router(node.clone()))
+    let serving = axum::serve(listener, crate::routes::daemon_router(node.clone()))
         .with_graceful_shutdown(async move { stopping.stopping().await });
     let out_of_time = async {
         node.stopping().await;

@@ -37,6 +37,11 @@ impl<'a> Note<'a> {
     pub(crate) fn new(actor: &'a str, event: &'a str, detail: String) -> Self {
         Self { actor, event, detail, ..Self::default() }
     }
+
+    /// Names the release that was checked.
+    pub(crate) fn checked(self, release: impl ToString) -> Self {
+        Self { artefacts: vec![release.to_string()], ..self }
+    }
 }
 
 impl Ledger {

@@ -1,15 +1,13 @@
 //! `add`: unsigned input becomes the owner's draft; signed input needs consent, like a fetch.
 
-use std::{collections::HashSet, path::Path};
-
 use api::{
     Kind,
     bundles::{Add, Bundle, Offer},
 };
 use pipeline::Package;
-use protocol::{Arrival, Audience, BundleKey, Verified, VerifiedBundle};
+use protocol::{Arrival, Audience, Verified, VerifiedBundle};
 
-use super::{Consent, Listed, batch::Batch, stage::left_out, workflows};
+use super::{Answer, Consent, Listed, batch::Batch};
 use crate::{
     Actor, Error, Node, Result,
     audit::Note,
@@ -18,80 +16,82 @@ use crate::{
 };
 
 impl Node {
-    /// Takes in the bundle at a path, or each one under it.
+    /// Takes in the bundle or skill at a path, or each one under it.
     pub async fn add(&self, actor: &Actor, call: Add) -> Result<Vec<Bundle>> {
-        let (mut batch, mut seen) = (Batch::default(), HashSet::new());
-        for path in self.bundles_at(&call.path)? {
-            match batch.check(path.display(), self.add_one(actor, &path, &call, &mut seen).await) {
-                Some(Ok(bundle)) => batch.done.push(bundle),
-                Some(Err(offer)) => batch.offers.push(offer),
-                None => {}
+        let answer = Answer { actor, yes: call.yes, named: &call.consents };
+        let (mut tree, mut batch) = (self.tree(actor, &call.path)?, Batch::default());
+        while !tree.paths.is_empty() {
+            let mut drafts = Vec::new();
+            for (subject, package) in self.open_some(&mut tree, &mut batch) {
+                // The owner's own draft, exported earlier, was never in the catalog and stays out of it.
+                let is_draft = |it: &&VerifiedBundle| {
+                    (it.release().public_key, it.release().audience) == (self.me(), Audience::Owner)
+                };
+                let Some(bundle) = package.signed().filter(|it| !is_draft(it)) else {
+                    drafts.push((subject, package));
+                    continue;
+                };
+                match batch.check(subject, self.add_signed(bundle, &package, answer).await) {
+                    Some(Ok(bundle)) => batch.done.push(bundle),
+                    Some(Err(offer)) => batch.offers.push(offer),
+                    None => {}
+                }
             }
+            self.add_drafts(actor, drafts, None, &mut batch).await?;
         }
+        self.refresh_global(&mut batch.done).await;
         batch.finish()
     }
 
-    async fn add_one(
+    /// Makes each package the owner's draft of its id, in place of whatever was installed.
+    pub(super) async fn add_drafts(
         &self,
         actor: &Actor,
-        path: &Path,
-        call: &Add,
-        seen: &mut HashSet<BundleKey>,
-    ) -> Result<Result<Bundle, Offer>> {
-        let package = self.open_package(path)?;
-        let signed = package.signed();
-        let key = signed
-            .map_or_else(|| self.own(&package.content().manifest().id), |it| it.release().bundle());
-        first_with_its_id(seen, key)?;
-        // The owner's own draft, exported earlier, was never in the catalog and does not enter it now.
-        match signed.filter(|it| {
-            (it.release().public_key, it.release().audience) != (self.me(), Audience::Owner)
-        }) {
-            Some(bundle) => self.add_signed(actor, bundle, &package, call).await,
-            None => self.add_draft(actor, &package, None).await.map(Ok),
-        }
-    }
-
-    /// Makes `package` the owner's draft of its id, in place of whatever was installed.
-    pub(super) async fn add_draft(
-        &self,
-        actor: &Actor,
-        package: &Package,
-        origin: Option<Origin>,
-    ) -> Result<Bundle> {
+        packages: Vec<(String, Package)>,
+        origin: Option<&Origin>,
+        batch: &mut Batch,
+    ) -> Result<()> {
         let _signing = self.signing.lock().await;
-        let shelf = self.viewer()?.shelf(&self.own(&package.content().manifest().id))?;
-        let bundle = self.sign(package.content(), &shelf, Audience::Owner)?;
-        let release = bundle.release();
-        self.store(&bundle, package).await?;
-        workflows(&self.blobs, release).await?;
+        let viewer = self.viewer()?;
+        let stage = |it: (String, _)| {
+            batch.check(it.0.clone(), self.stage(&viewer, it, |_| Audience::Owner))
+        };
+        let staged = packages.into_iter().filter_map(stage).collect();
+        let staged = self.store_staged(staged, batch).await?;
         self.ledger.change(|change| {
-            library::install(change, &bundle, origin)?;
-            let note = Note::new(
-                actor.name(),
-                "bundle.drafted",
-                format!("{} {}", release.id, release.version),
-            );
-            self.ledger.audit(change, Note { artefacts: vec![release.key().to_string()], ..note })
+            staged.iter().try_for_each(|it| {
+                library::install(change, &it.bundle, origin.cloned())?;
+                let release = it.bundle.release();
+                let note = Note::new(
+                    actor.name(),
+                    "bundle.drafted",
+                    format!("{} {}", release.id, release.version),
+                );
+                self.ledger.audit(change, note.checked(release.key()))
+            })
         })?;
-        Ok(Bundle { notes: left_out(package), ..self.describe(&release.key())? })
+        let viewer = self.viewer()?;
+        for it in staged {
+            batch
+                .done
+                .push(Bundle { notes: it.notes, ..viewer.describe(&it.bundle.release().key())? });
+        }
+        Ok(())
     }
 
     async fn add_signed(
         &self,
-        actor: &Actor,
         bundle: &VerifiedBundle,
         package: &Package,
-        call: &Add,
+        answer: Answer<'_>,
     ) -> Result<Result<Bundle, Offer>> {
         let (viewer, release) = (self.viewer()?, bundle.release());
-        let shelf = viewer.shelf(&release.bundle())?;
-        let installed = shelf.installed();
-        let listed = Listed::of_file(&viewer.view, release)?;
+        let listed = Listed::unlisted(&viewer.view, release)?;
         viewer.unrevoked(&listed)?;
         // Anyone can mail an old file, and its name does not say that it is old.
+        let shelf = viewer.shelf(&release.bundle())?;
         if let Some(newer) =
-            installed.filter(|it| !listed.installed && it.sequence > release.sequence)
+            shelf.installed().filter(|it| !listed.installed && it.sequence > release.sequence)
         {
             let message = format!(
                 "{} is older than {}, which you have",
@@ -102,27 +102,15 @@ impl Node {
             return Err(Error::new(Kind::Conflict, message)
                 .hint(format!("to go back to it, first run `bundlefabric remove {reference}`")));
         }
-        let consent = match Consent::ask(
-            &viewer,
-            (&listed, release.clone()),
-            actor,
-            call.yes,
-            &call.consents,
-        )? {
+        let consent = match Consent::ask_for(&viewer, &listed, release.clone(), answer)? {
             Ok(consent) => consent,
             Err(offer) => return Ok(Err(offer)),
         };
-        self.store(bundle, package).await?;
+        self.store(&[(bundle, package)]).await?.into_iter().collect::<Result<()>>()?;
         self.ledger.change(|change| {
             catalog::admit(change, &Verified::Release(release.clone()), Arrival::Owner)??;
-            self.install(change, bundle, &consent)
+            self.take_in(change, bundle, &consent)
         })?;
-        self.describe(&release.key()).map(Ok)
+        self.viewer()?.describe(&release.key()).map(Ok)
     }
-}
-
-/// Refuses the second of two bundles in one folder that would replace each other.
-pub(super) fn first_with_its_id(seen: &mut HashSet<BundleKey>, key: BundleKey) -> Result<()> {
-    let message = format!("another bundle in this folder has the id `{}` too", key.id);
-    seen.insert(key).then_some(()).ok_or_else(|| Error::new(Kind::Conflict, message))
 }

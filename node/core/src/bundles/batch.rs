@@ -22,13 +22,17 @@ impl Batch {
         result.map_err(|error| self.failures.push((subject.to_string(), error))).ok()
     }
 
+    pub(super) fn has_failures(&self) -> bool {
+        !self.failures.is_empty()
+    }
+
     /// The bundles, or an error that names each failure and still carries them.
     pub(super) fn finish(self) -> Result<Vec<Bundle>> {
         let Self { done, offers, mut failures } = self;
         let total = done.len() + offers.len() + failures.len();
         let mut error = match failures.len() {
             0 if offers.is_empty() => return Ok(done),
-            0 => needs_consent(&offers),
+            0 => needs_consent(offers.clone()),
             1 if total == 1 => failures.remove(0).1,
             failed => {
                 let lines =
@@ -44,11 +48,12 @@ impl Batch {
     }
 }
 
-fn needs_consent(offers: &[Offer]) -> Error {
-    let subject = match offers {
+pub(crate) fn needs_consent(offers: Vec<Offer>) -> Error {
+    let subject = match &offers[..] {
         [one] => format!("{} {} needs", one.bundle.reference, one.bundle.version),
         many => format!("{} bundles need", many.len()),
     };
-    Error::new(Kind::NeedsConsent, format!("{subject} your consent"))
-        .hint("to consent, run the command again with --yes")
+    let mut error = Error::new(Kind::NeedsConsent, format!("{subject} your consent"));
+    error.0.details.offers = offers;
+    error.hint("to consent, run the command again with --yes")
 }

@@ -6,7 +6,7 @@ use api::bundles::{Build, Bundle};
 use pipeline::Sources;
 use protocol::{BundleId, FileHasher, Version};
 
-use super::{absolute, viewer::today};
+use super::{batch::Batch, viewer::today};
 use crate::{Actor, Node, Result, blocking, library::Origin};
 
 /// Documents that were read, and where from.
@@ -18,7 +18,6 @@ pub(crate) struct Documents {
 impl Documents {
     pub(crate) fn read(paths: &[PathBuf]) -> Result<Self> {
         blocking(|| {
-            paths.iter().try_for_each(|path| absolute(path).map(drop))?;
             let sources = Sources::read(paths)?;
             let mut hasher = FileHasher::default();
             for part in sources.documents().iter().flat_map(|it| [&it.path, &it.text]) {
@@ -40,6 +39,7 @@ impl Node {
         actor: &Actor,
         Build { sources, name, version }: Build,
     ) -> Result<Bundle> {
+        sources.iter().try_for_each(|path| self.allowed_path(actor, path).map(drop))?;
         self.build_from(actor, &Documents::read(&sources)?, &name, version).await
     }
 
@@ -70,6 +70,18 @@ impl Node {
             .max();
         let version = version.or(next).unwrap_or_default();
         let package = blocking(|| sources.package(id, &version, today()))?;
-        self.add_draft(actor, &package, Some(origin.clone())).await
+        let mut batch = Batch::default();
+        self.add_drafts(actor, vec![(id.to_string(), package)], Some(origin), &mut batch).await?;
+        self.refresh_global(&mut batch.done).await;
+        let mut built = batch.finish()?.remove(0);
+        let again = installed.filter(|_| shelf.origin.as_ref() == Some(origin));
+        built.notes.extend(again.and_then(|it| {
+            Some(format!(
+                "these are the documents that you revoked as {}: {}",
+                it.version,
+                it.revoked.as_ref()?
+            ))
+        }));
+        Ok(built)
     }
 }

@@ -1,47 +1,73 @@
 //! Consent. Another publisher's content enters the store only with one in hand.
 
-use api::{Kind, bundles::Offer};
+use api::{Kind, access::Scope, bundles::Offer};
 use protocol::{VerifiedBundle, VerifiedRelease};
 use store::records::Change;
 
 use super::{Listed, Shelf, Viewer};
 use crate::{Actor, Error, Node, Result, audit::Note, catalog, library};
 
+/// What a caller has said about consent.
+#[derive(Clone, Copy)]
+pub(crate) struct Answer<'a> {
+    pub actor: &'a Actor,
+    /// Yes to whatever the call names.
+    pub yes: bool,
+    /// Yes to these offers.
+    pub named: &'a [String],
+}
+
 /// The owner's agreement to one publisher, id and digest.
 pub(crate) struct Consent {
     release: VerifiedRelease,
     actor: Actor,
     title: String,
-    /// The sequence of the release that the owner was told it replaces.
+    /// The sequence of the installed release, if the owner chose to have this one in its place.
     replaces: Option<u64>,
 }
 
 impl Consent {
-    /// The consent that `actor` gave, with a blanket `yes` or by naming the release among `named`.
-    /// Without either, the offer to put to them.
+    /// The consent that `answer` gives to a release, or else the offer to put to the owner.
     pub(crate) fn ask(
         viewer: &Viewer,
-        (listed, release): (&Listed, VerifiedRelease),
-        actor: &Actor,
-        yes: bool,
-        named: &[String],
+        listed: &Listed,
+        answer: Answer,
     ) -> Result<Result<Self, Offer>> {
-        let shelf = viewer.shelf(&listed.bundle())?;
-        let installed = shelf.installed();
+        Self::ask_for(viewer, listed, listed.release(&viewer.view)?, answer)
+    }
+
+    /// The same, for a release that the records need not have.
+    pub(super) fn ask_for(
+        viewer: &Viewer,
+        listed: &Listed,
+        release: VerifiedRelease,
+        Answer { actor, yes, named }: Answer,
+    ) -> Result<Result<Self, Offer>> {
         let consent = release.key().to_string();
-        let given_before = listed.installed || listed.public_key == viewer.me;
-        if yes || given_before || named.contains(&consent) {
-            let (title, replaces) = (viewer.title(listed), installed.map(|it| it.sequence));
-            return Ok(Ok(Self { release, actor: actor.clone(), title, replaces }));
+        let given_before = listed.held || listed.public_key == viewer.me;
+        if given_before || yes || named.contains(&consent) {
+            actor.may(if given_before { Scope::Read } else { Scope::Owner })?;
+            return Ok(Ok(Self {
+                release,
+                actor: actor.clone(),
+                title: viewer.title(listed),
+                replaces: None,
+            }));
         }
-        let added = installed.map(|old| listed.permissions.beyond(&old.permissions));
+        let shelf = Shelf::load(&viewer.view, &listed.bundle())?;
+        let added = shelf.installed().map(|old| listed.permissions.beyond(&old.permissions));
         Ok(Err(Offer {
             bundle: viewer.bundle(listed)?,
             trust: viewer.trust(listed),
-            replaces: installed.map(|old| old.version.clone()),
+            replaces: shelf.installed().map(|old| old.version.clone()),
             added: added.unwrap_or_default().into(),
             consent,
         }))
+    }
+
+    /// Lets it take the place of `installed`, even if that is newer: the owner asked for this one.
+    pub(super) fn in_place_of(self, installed: Option<&Listed>) -> Self {
+        Self { replaces: installed.map(|it| it.sequence), ..self }
     }
 
     pub(crate) fn release(&self) -> &VerifiedRelease {
@@ -54,8 +80,8 @@ impl Consent {
 }
 
 impl Node {
-    /// Installs stored content under its consent. Things may have changed while it was transferred.
-    pub(super) fn install(
+    /// Records stored content under its consent. Things may have changed while it was transferred.
+    pub(super) fn take_in(
         &self,
         change: &Change,
         bundle: &VerifiedBundle,
@@ -68,15 +94,15 @@ impl Node {
                 format!("{} was revoked: {reason}", consent.title),
             ));
         }
-        let installed = Shelf::load(change, &release.bundle())?.installed().map(|it| it.sequence);
-        if installed > consent.replaces.max(Some(release.sequence)) {
-            return Err(Error::new(
-                Kind::Conflict,
-                format!("a release newer than {} was installed meanwhile", consent.title),
-            ));
+        let shelf = Shelf::load(change, &release.bundle())?;
+        let newer = shelf
+            .installed()
+            .filter(|it| Some(it.sequence) > consent.replaces.max(Some(release.sequence)));
+        match newer {
+            Some(_) => library::hold(change, bundle)?,
+            None => library::install(change, bundle, None)?,
         }
-        library::install(change, bundle, None)?;
         let note = Note::new(consent.actor.name(), "bundle.consented", consent.title.clone());
-        self.ledger.audit(change, Note { artefacts: vec![release.key().to_string()], ..note })
+        self.ledger.audit(change, note.checked(release.key()))
     }
 }

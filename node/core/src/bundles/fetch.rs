@@ -1,14 +1,22 @@
 //! `fetch`: consent, transfer, verify, install.
 
+use std::collections::HashSet;
+
 use api::{
-    Kind,
-    bundles::{Bundle, Fetch},
+    Kind, Remote,
+    bundles::{Bundle, Fetch, Format},
+    contents::Download,
 };
+use futures::{StreamExt, stream};
 use mesh::DownloadError;
+use pipeline::Package;
 use protocol::VerifiedBundle;
 
-use super::{Among, Consent, Listed, Viewer, batch::Batch};
-use crate::{Actor, Error, Node, Result, library};
+use super::{Among, Answer, Consent, Listed, Viewer, batch::Batch};
+use crate::{Actor, Error, Node, Result, blocking, library};
+
+/// How many bundles are transferred side by side.
+const SIDE_BY_SIDE: usize = 8;
 
 impl Node {
     /// Installs announced bundles. Nothing is transferred until each of them has consent.
@@ -16,7 +24,8 @@ impl Node {
         if call.refs.is_empty() && !call.updates {
             return Err(Error::new(Kind::Invalid, "name a bundle, or ask for updates"));
         }
-        if call.updates
+        let is_open_ended = call.updates || call.refs.iter().any(|it| it.ends_with('*'));
+        if is_open_ended
             || wanted(&self.viewer()?, &call).is_err_and(|error| error.kind() == Kind::NotFound)
         {
             self.catch_up().await;
@@ -24,42 +33,76 @@ impl Node {
         let viewer = self.viewer()?;
         let (mut batch, mut consents) = (Batch::default(), Vec::new());
         for listed in wanted(&viewer, &call)? {
-            if !listed.installed && listed.public_key != self.me() {
+            if !listed.held && listed.public_key != self.me() {
                 self.online()?;
             }
-            let release = listed.release(&viewer.view)?;
-            match Consent::ask(&viewer, (&listed, release), actor, call.yes, &call.consents)? {
-                Ok(consent) => consents.push(consent),
+            match Consent::ask(
+                &viewer,
+                &listed,
+                Answer { actor, yes: call.yes, named: &call.consents },
+            )? {
+                Ok(consent) => {
+                    consents.push(consent.in_place_of(viewer.shelf(&listed.bundle())?.installed()))
+                }
                 Err(offer) => batch.offers.push(offer),
             }
         }
-        if batch.offers.is_empty() {
-            for consent in consents {
-                let fetched = batch.check(consent.title(), self.fetch_one(&consent).await);
-                batch.done.extend(fetched);
-            }
+        if !batch.offers.is_empty() {
+            return batch.finish();
         }
+
+        let mut fetched = Vec::new();
+        for (consent, result) in consents.iter().zip(self.obtain_all(&consents, None).await) {
+            fetched.extend(
+                batch.check(consent.title(), result).map(|notes| (consent.release().key(), notes)),
+            );
+        }
+        self.settle_follows(actor, &call, fetched.iter().map(|(key, _)| key))?;
+        let viewer = self.viewer()?;
+        for (key, notes) in fetched {
+            batch.done.push(Bundle { notes, ..viewer.describe(&key)? });
+        }
+        self.refresh_global(&mut batch.done).await;
         batch.finish()
     }
 
-    pub(crate) async fn fetch_one(&self, consent: &Consent) -> Result<Bundle> {
+    /// Gets and records the content of each consent, from `upstream` or else its publisher.
+    /// Gives, for each, what there is to say about it.
+    pub(crate) async fn obtain_all(
+        &self,
+        consents: &[Consent],
+        upstream: Option<&Remote>,
+    ) -> Vec<Result<Vec<String>>> {
+        let obtained =
+            stream::iter(0..consents.len()).map(|at| self.obtain(&consents[at], upstream));
+        obtained.buffered(SIDE_BY_SIDE).collect().await
+    }
+
+    pub(crate) async fn obtain(
+        &self,
+        consent: &Consent,
+        upstream: Option<&Remote>,
+    ) -> Result<Vec<String>> {
         let release = consent.release();
-        let installed = library::installed(&self.ledger.read()?, &release.bundle())?;
-        if installed.is_some_and(|it| it.digest == release.digest)
-            && self.blobs.load(release).await.is_ok()
-        {
-            return Ok(Bundle {
-                notes: vec!["it was installed already".into()],
-                ..self.describe(&release.key())?
-            });
-        }
-        let bundle = if release.public_key == self.me() {
-            self.blobs.load(release).await?
-        } else {
-            self.download(consent).await?
+        let known = Listed::find(&self.ledger.read()?, &release.key())?;
+        // Equal files of another bundle may be in the store, so only the records say what is held.
+        let stored = match known {
+            Some(it) if it.held || it.public_key == self.me() => {
+                Some((it.installed, self.blobs.load(release).await))
+            }
+            _ => None,
         };
-        self.ledger.change(|change| self.install(change, &bundle, consent))?;
-        self.describe(&release.key())
+        let bundle = match (stored, upstream) {
+            (Some((true, Ok(_))), _) => return Ok(vec!["it was installed already".into()]),
+            (Some((false, Ok(bundle))), _) => bundle,
+            (Some((_, Err(error))), _) if release.public_key == self.me() => {
+                return Err(error.into());
+            }
+            (_, Some(upstream)) => self.download_from(upstream, consent).await?,
+            (_, None) => self.download(consent).await?,
+        };
+        self.ledger.change(|change| self.take_in(change, &bundle, consent))?;
+        Ok(Vec::new())
     }
 
     async fn download(&self, consent: &Consent) -> Result<VerifiedBundle> {
@@ -70,8 +113,22 @@ impl Node {
         bundle.map_err(|error| explain(&error).about(format!("can't fetch {}", consent.title())))
     }
 
+    /// The other node is trusted with nothing: what it sends must be the release that has consent.
+    async fn download_from(&self, upstream: &Remote, consent: &Consent) -> Result<VerifiedBundle> {
+        let tmp = self.home.tmp();
+        let file = tempfile::NamedTempFile::new_in(&tmp).map_err(Error::disk(&tmp))?;
+        let call =
+            Download { reference: consent.release().key().to_string(), format: Format::Bundle };
+        upstream.download(&call, file.path()).await?;
+        let package = blocking(|| Package::open(file.path(), &tmp))?;
+        let bundle = consent.release().check_content(package.content().clone());
+        let bundle = bundle.map_err(|mismatch| Error::new(Kind::Conflict, mismatch))?;
+        self.store(&[(&bundle, &package)]).await?.into_iter().collect::<Result<()>>()?;
+        Ok(bundle)
+    }
+
     /// Hears what connected friends have to say. One that does not answer is no reason to fail.
-    async fn catch_up(&self) {
+    pub(crate) async fn catch_up(&self) {
         if let Some(mesh) = self.mesh.get() {
             futures::future::join_all(mesh.connected().into_iter().map(|friend| mesh.sync(friend)))
                 .await;
@@ -83,28 +140,27 @@ impl Node {
 fn wanted(viewer: &Viewer, call: &Fetch) -> Result<Vec<Listed>> {
     let mut wanted = Vec::new();
     for reference in &call.refs {
-        wanted.push(
-            viewer
-                .unrevoked(viewer.find(reference, Among::Others)?.prefer(|it| !it.draft))?
-                .clone(),
-        );
-    }
-    if call.updates {
-        for installed in
-            library::all(&viewer.view)?.iter().filter(|it| it.bundle.publisher != viewer.me)
-        {
-            wanted.extend(
-                viewer
-                    .shelf(&installed.bundle)?
-                    .update()
-                    .filter(|it| viewer.is_within_reach(it))
-                    .cloned(),
-            );
+        for found in viewer.find_all(reference, Among::Others)? {
+            wanted.push(viewer.unrevoked(found.prefer(|it| !it.draft))?.clone());
         }
     }
-    let mut seen = std::collections::HashSet::new();
+    if call.updates {
+        wanted.extend(updates(viewer)?);
+    }
+    let mut seen = HashSet::new();
     wanted.retain(|release| seen.insert(release.bundle()));
     Ok(wanted)
+}
+
+/// The newer releases of other publishers' installed bundles.
+pub(crate) fn updates(viewer: &Viewer) -> Result<Vec<Listed>> {
+    let (own, mut updates) = (viewer.me.hex(), Vec::new());
+    for bundle in library::bundles(&viewer.view, |key| !key.starts_with(&own))? {
+        updates.extend(
+            viewer.shelf(&bundle)?.update().filter(|it| viewer.is_within_reach(it)).cloned(),
+        );
+    }
+    Ok(updates)
 }
 
 fn explain(error: &DownloadError) -> Error {

@@ -1,32 +1,31 @@
 //! `list`, `show` and `remove`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use api::{
     Kind,
-    bundles::{Bundle, ListBundles, Remove, Show, Shown, State},
+    bundles::{Bundle, ListBundles, Remove, Show, Shown},
+    contents::FileEntry,
 };
+use protocol::{File, VerifiedRelease};
 
-use super::{Among, Nearness, workflows};
-use crate::{Actor, Error, Node, Result, audit::Note, blocking, catalog, library};
+use super::{Among, Nearness, follow, workflows};
+use crate::{Actor, Error, Node, Result, audit::Note, blocking, library};
 
 impl Node {
     /// Lists each installed release, and each bundle's latest announcement where that is another.
     pub async fn list(
         &self,
-        _: &Actor,
-        ListBundles { limit, cursor }: ListBundles,
+        actor: &Actor,
+        ListBundles { limit, cursor, project }: ListBundles,
     ) -> Result<Vec<Bundle>> {
-        let viewer = self.viewer()?;
+        let viewer = self.viewer_in(actor, project.as_deref())?;
         let limit = limit.unwrap_or(usize::MAX);
         let cursor = cursor.unwrap_or_default();
         let (last_bundle, last_version) = cursor.split_once('@').unwrap_or((&cursor, ""));
         blocking(|| {
-            let keys = [
-                catalog::bundles(&viewer.view, |_| true)?,
-                library::bundles(&viewer.view, |_| true)?,
-            ];
-            let named = keys.into_iter().flatten().map(|key| (viewer.reference(&key), key));
+            let named =
+                viewer.bundles(|_| true)?.into_iter().map(|key| (viewer.reference(&key), key));
             let named: BTreeSet<_> =
                 named.filter(|(name, _)| name.as_str() >= last_bundle).collect();
 
@@ -53,46 +52,63 @@ impl Node {
                 bundles.extend(rows.into_iter().skip(seen));
             }
             bundles.truncate(limit);
+            let mut notices: HashMap<_, _> = viewer
+                .follow_notices()?
+                .into_iter()
+                .map(|(key, notice)| (key.digest, notice))
+                .collect();
+            bundles
+                .iter_mut()
+                .for_each(|bundle| bundle.notes.extend(notices.remove(&bundle.digest)));
             Ok(bundles)
         })
     }
 
     /// Describes one bundle.
-    pub async fn show(&self, _: &Actor, Show { reference }: Show) -> Result<Shown> {
-        let viewer = self.viewer()?;
+    pub async fn show(
+        &self,
+        actor: &Actor,
+        Show { reference, brief, project }: Show,
+    ) -> Result<Shown> {
+        let viewer = self.viewer_in(actor, project.as_deref())?;
         let found = viewer.find(&reference, Among::All)?;
         let listed = found.prefer(|it| it.installed);
         let release = listed.release(&viewer.view)?;
-        let mut bundle = viewer.bundle(listed)?;
-
-        let wanted = release.manifest().requires_tools.iter().chain(&release.permissions.tools);
-        let lacking: BTreeSet<_> =
-            wanted.map(String::as_str).filter(|it| !agent::TOOLS.contains(it)).collect();
-        if !lacking.is_empty() {
-            bundle.notes.push(format!(
-                "it asks for tools that this node lacks: {}",
-                Vec::from_iter(lacking).join(", ")
-            ));
-        }
-        let mut names = Vec::new();
-        if bundle.state == State::Installed {
-            match workflows(&self.blobs, &release).await {
-                Ok(workflows) => names = workflows.names(),
-                Err(error) => bundle.notes.push(error.to_string()),
-            }
-        }
-        Ok(Shown {
-            bundle,
+        let mut shown = Shown {
+            bundle: Bundle {
+                notes: Vec::from_iter(lacking_tools(&release)),
+                ..viewer.bundle(listed)?
+            },
             trust: viewer.trust(listed),
             capabilities: release.manifest().capabilities.clone(),
-            workflows: names,
+            workflows: Vec::new(),
+            contents: Vec::new(),
+            prompt: None,
+            findings: Vec::new(),
             releases: found
                 .shelf
                 .releases
                 .iter()
                 .map(|it| viewer.pinned(it))
                 .collect::<Result<_>>()?,
-        })
+        };
+        if listed.held && listed.revoked.is_none() {
+            let stored = self.blobs.load(&release).await?;
+            let (content, files) = (stored.content(), stored.content().files());
+            let entry = |it: &File| FileEntry {
+                path: it.path.to_string(),
+                size: it.hashes.size,
+                executable: it.executable,
+            };
+            shown.contents = files.iter().map(entry).collect();
+            shown.prompt = pipeline::skill::prompt_file(content).map(|file| file.path.to_string());
+            shown.findings = self.findings(if brief { &[] } else { files }).await?;
+            match workflows(&self.blobs, &release).await {
+                Ok(workflows) => shown.workflows = workflows.names(),
+                Err(error) => shown.bundle.notes.push(error.to_string()),
+            }
+        }
+        Ok(shown)
     }
 
     /// Takes a bundle out of the library. Its releases and revocations stay in the catalog.
@@ -108,6 +124,7 @@ impl Node {
         }
         self.ledger.change(|change| {
             library::remove(change, &listed.bundle())?;
+            follow::forget(change, &listed.bundle())?;
             self.ledger
                 .audit(change, Note::new(actor.name(), "bundle.removed", viewer.title(&listed)))
         })?;
@@ -121,4 +138,13 @@ impl Node {
         }
         Ok(bundle)
     }
+}
+
+/// What to say if a bundle needs tools that this node does not have.
+pub(crate) fn lacking_tools(release: &VerifiedRelease) -> Option<String> {
+    let wanted = release.manifest().requires_tools.iter().map(String::as_str);
+    let lacking =
+        Vec::from_iter(wanted.filter(|it| !agent::TOOLS.contains(it)).collect::<BTreeSet<_>>());
+    (!lacking.is_empty())
+        .then(|| format!("it asks for tools that this node lacks: {}", lacking.join(", ")))
 }

@@ -4,8 +4,11 @@ mod add;
 mod batch;
 mod build;
 mod consent;
+mod contents;
+mod diff;
 mod export;
 mod fetch;
+mod follow;
 mod leaks;
 mod list;
 mod publish;
@@ -13,14 +16,18 @@ mod reference;
 mod revoke;
 mod shelf;
 mod stage;
+mod trees;
 mod verify;
 mod viewer;
 
 pub(crate) use self::{
+    batch::needs_consent,
     build::Documents,
-    consent::Consent,
+    consent::{Answer, Consent},
+    contents::{hidden_characters, workflows},
+    fetch::updates,
+    list::lacking_tools,
     reference::Among,
     shelf::{Listed, Shelf},
-    stage::{absolute, workflows},
     viewer::{Nearness, Viewer},
 };

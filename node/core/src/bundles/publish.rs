@@ -1,54 +1,57 @@
 //! `publish`: sign for an audience, record, announce.
 
-use std::{collections::HashSet, path::Path};
+use std::path::Path;
 
 use api::{
     Kind,
-    bundles::{Bundle, Publish, Reach},
+    bundles::{Bundle, Change, Publish, Reach},
 };
-use pipeline::Package;
-use protocol::{Arrival, Audience, BundleKey, Content, Statement, Verified};
+use protocol::{Arrival, Audience, Statement, Verified};
 
-use super::{
-    Among, Shelf, add::first_with_its_id, batch::Batch, reference::Target, stage::left_out,
-    workflows,
-};
+use super::{Among, Shelf, batch::Batch, reference::Target, stage::Staged};
 use crate::{Actor, Error, Node, Result, audit::Note, catalog, library};
 
-/// A publication that is recorded, and the statements of it that gossip may carry.
-type Published = (Bundle, Vec<Statement>);
+/// One call of `publish`, as it goes.
+struct Publishing<'a> {
+    node: &'a Node,
+    actor: &'a Actor,
+    call: &'a Publish,
+    batch: Batch,
+    gossip: Vec<Statement>,
+}
 
 impl Node {
-    /// Publishes one of the owner's bundles, or each bundle under a path.
+    /// Publishes one of the owner's bundles, or each bundle and skill under a path.
     pub async fn publish(&self, actor: &Actor, call: Publish) -> Result<Vec<Bundle>> {
-        let (mut batch, mut published) = (Batch::default(), Vec::new());
-        let target = self.viewer()?.target(call.reference.as_deref(), call.path.as_deref());
-        match target.ok_or_else(|| Error::new(Kind::Invalid, "name a `ref` or a `path`"))? {
-            Target::Reference(reference) => {
-                published.push(self.publish_stored(actor, reference, &call).await?)
+        let mut publishing = Publishing {
+            node: self,
+            actor,
+            call: &call,
+            batch: Batch::default(),
+            gossip: Vec::new(),
+        };
+        let gone = match self.target(
+            actor,
+            call.reference.as_deref(),
+            call.path.as_deref(),
+            Among::Own,
+        )? {
+            Some(Target::Reference(reference)) => {
+                publishing.stored(reference).await.map(|()| Vec::new())?
             }
-            Target::Path(path) => {
-                let mut seen = HashSet::new();
-                for path in self.bundles_at(path)? {
-                    published.extend(batch.check(
-                        path.display(),
-                        self.publish_path(actor, &path, &call, &mut seen).await,
-                    ));
-                }
-            }
+            Some(Target::Path(path)) => publishing.tree(path).await?,
+            None => return Err(Error::new(Kind::Invalid, "name a `ref` or a `path`")),
+        };
+        let Publishing { mut batch, gossip, .. } = publishing;
+        let mut shared: Vec<_> =
+            batch.done.iter_mut().filter(|it| it.audience > Audience::Owner).collect();
+        if let Some(last) = shared.last_mut() {
+            last.notes.extend(self.unheard());
+            let reach = self.announce(gossip).await;
+            shared.into_iter().for_each(|bundle| bundle.reach = Some(reach));
         }
-
-        let (bundles, gossip): (Vec<_>, Vec<_>) = published.into_iter().unzip();
-        if bundles.iter().any(|bundle| bundle.audience > Audience::Owner) {
-            let reach = self.announce(gossip.concat()).await;
-            let told = |bundle: Bundle| Bundle {
-                reach: (bundle.audience > Audience::Owner).then_some(reach),
-                ..bundle
-            };
-            batch.done = bundles.into_iter().map(told).collect();
-        } else {
-            batch.done = bundles;
-        }
+        self.refresh_global(&mut batch.done).await;
+        batch.done.extend(gone);
         batch.finish()
     }
 
@@ -61,121 +64,171 @@ impl Node {
         }
     }
 
-    async fn publish_stored(
-        &self,
-        actor: &Actor,
-        reference: &str,
-        call: &Publish,
-    ) -> Result<Published> {
-        let viewer = self.viewer()?;
-        let release =
-            viewer.find(reference, Among::Own)?.prefer(|it| it.installed).release(&viewer.view)?;
-        self.release(actor, self.blobs.load(&release).await?.content(), None, call).await
+    /// What to say of a statement that was made with no daemon to tell it.
+    pub(super) fn unheard(&self) -> Option<String> {
+        self.mesh
+            .get()
+            .is_none()
+            .then(|| "nobody hears of this until you run `bundlefabric start`".into())
+    }
+}
+
+impl Publishing<'_> {
+    async fn stored(&mut self, reference: &str) -> Result<()> {
+        let node = self.node;
+        let _signing = node.signing.lock().await;
+        let viewer = node.viewer()?;
+        let found = viewer.find(reference, Among::Own)?;
+        let stored =
+            node.blobs.load(&found.prefer(|it| it.installed).release(&viewer.view)?).await?;
+        let bundle =
+            node.sign(&viewer, stored.content(), &found.shelf, self.audience(&found.shelf))?;
+        self.record(vec![Staged {
+            subject: reference.into(),
+            bundle,
+            shelf: found.shelf,
+            package: None,
+            notes: Vec::new(),
+        }])
+        .await
     }
 
-    async fn publish_path(
-        &self,
-        actor: &Actor,
-        path: &Path,
-        call: &Publish,
-        seen: &mut HashSet<BundleKey>,
-    ) -> Result<Published> {
-        let package = self.open_package(path)?;
-        if package.signed().is_some_and(|it| it.release().public_key != self.me()) {
-            return Err(Error::new(
-                Kind::Forbidden,
-                "another publisher signed this bundle, so it is not signed again",
-            )
-            .hint("`bundlefabric add` installs it as theirs"));
+    /// Publishes all that is under `path`, and gives what has gone from it.
+    async fn tree(&mut self, path: &Path) -> Result<Vec<Bundle>> {
+        let node = self.node;
+        let mut tree = node.tree(self.actor, path)?;
+        let is_one_bundle = tree.paths == [path];
+        while !tree.paths.is_empty() {
+            let packages = node.open_some(&mut tree, &mut self.batch);
+            let _signing = node.signing.lock().await;
+            let (viewer, mut staged) = (node.viewer()?, Vec::new());
+            for (subject, package) in packages {
+                let result = match package.signed() {
+                    Some(signed) if signed.release().public_key != node.me() => Err(not_ours()),
+                    _ => node
+                        .stage(&viewer, (subject.clone(), package), |shelf| self.audience(shelf)),
+                };
+                staged.extend(self.batch.check(subject, result));
+            }
+            self.record(staged).await?;
         }
-        first_with_its_id(seen, self.own(&package.content().manifest().id))?;
-        self.release(actor, package.content(), Some(&package), call).await
+        // One that failed to open has not gone, and its id is not known.
+        if is_one_bundle || self.batch.has_failures() {
+            return Ok(Vec::new());
+        }
+        node.gone_from(path, self.batch.done.iter().map(|it| it.id.clone()).collect())
     }
 
-    /// Makes `content` the latest release of its id. Without a `package`, it is in the store already.
-    async fn release(
-        &self,
-        actor: &Actor,
-        content: &Content,
-        package: Option<&Package>,
-        call: &Publish,
-    ) -> Result<Published> {
-        let _signing = self.signing.lock().await;
-        let shelf = self.viewer()?.shelf(&self.own(&content.manifest().id))?;
-        let last = shelf.published().next();
-        let wanted = call.to.or(last.map(|last| last.audience)).unwrap_or(Audience::Friends);
-        let bundle = self.sign(content, &shelf, wanted)?;
+    fn audience(&self, shelf: &Shelf) -> Audience {
+        self.call
+            .to
+            .or(shelf.published().next().map(|last| last.audience))
+            .unwrap_or(Audience::Friends)
+    }
+
+    /// Checks, stores and records what is new among `staged`, in one commit.
+    async fn record(&mut self, staged: Vec<Staged>) -> Result<()> {
+        let Self { node, actor, call, .. } = *self;
+        let in_order = staged
+            .into_iter()
+            .filter_map(|it| self.batch.check(it.subject.clone(), check_version(&it).map(|()| it)));
+        let (unchanged, changed): (Vec<_>, Vec<_>) =
+            in_order.partition(|it| change(it) == Change::Unchanged);
+        let mut sound = Vec::new();
+        for it in node.store_staged(changed, &mut self.batch).await? {
+            let clean = node.refuse_secrets(&it.bundle, &call.allow).await;
+            sound.extend(self.batch.check(&it.subject, clean).map(|()| it));
+        }
+
+        let public = |it: &&Staged| it.bundle.release().audience == Audience::Public;
+        if !sound.is_empty() {
+            let address = node.ledger.change(|change| {
+                // The address goes first, so that whoever has heard of a release can fetch it.
+                let address = node.refresh_address(change, sound.iter().any(|it| public(&it)))?;
+                for Staged { bundle, package, .. } in &sound {
+                    let release = bundle.release();
+                    catalog::admit(change, &Verified::Release(release.clone()), Arrival::Owner)??;
+                    // A new audience for an earlier release leaves a later draft where it is.
+                    if package.is_some() {
+                        library::install(change, bundle, None)?;
+                    }
+                    let allowed: String =
+                        call.allow.iter().map(|it| format!("; finding {it} allowed")).collect();
+                    let detail = format!(
+                        "{} {} to {}{allowed}",
+                        release.id, release.version, release.audience
+                    );
+                    node.ledger.audit(
+                        change,
+                        Note::new(actor.name(), "bundle.published", detail).checked(release.key()),
+                    )?;
+                }
+                Ok(address)
+            })?;
+            self.gossip.extend(address);
+            self.gossip.extend(
+                sound.iter().filter(public).map(|it| it.bundle.release().statement().clone()),
+            );
+        }
+
+        let viewer = node.viewer()?;
+        for it in sound.into_iter().chain(unchanged) {
+            let (change, notes) = (Some(change(&it)), [it.notes.clone(), self.notes(&it)].concat());
+            self.batch.done.push(Bundle {
+                change,
+                notes,
+                ..viewer.describe(&it.bundle.release().key())?
+            });
+        }
+        Ok(())
+    }
+
+    /// Where the audience is not what the owner may think.
+    fn notes(&self, Staged { bundle, shelf, .. }: &Staged) -> Vec<String> {
         let release = bundle.release();
-        check_version(content, &shelf)?;
-        if let Some(package) = package {
-            self.store(&bundle, package).await?;
-        }
-        workflows(&self.blobs, release).await?;
-
-        let is_new = last
-            .is_none_or(|last| (last.digest, last.audience) != (release.digest, release.audience));
-        let public = release.audience == Audience::Public;
-        if is_new {
-            self.refuse_secrets(&bundle, &call.allow).await?;
-        }
-        let gossip = self.ledger.change(|change| {
-            let mut gossip = Vec::new();
-            if is_new {
-                // The address goes first, so that whoever has heard of the release can fetch it.
-                gossip.extend(self.refresh_address(change, public)?);
-                gossip.extend(public.then(|| release.statement().clone()));
-                catalog::admit(change, &Verified::Release(release.clone()), Arrival::Owner)??;
-                let allowed = call
-                    .allow
-                    .iter()
-                    .map(|it| format!("; finding {it} allowed"))
-                    .collect::<String>();
-                let detail =
-                    format!("{} {} to {}{allowed}", release.id, release.version, release.audience);
-                let note = Note::new(actor.name(), "bundle.published", detail);
-                self.ledger
-                    .audit(change, Note { artefacts: vec![release.key().to_string()], ..note })?;
-            }
-            if shelf.installed().is_none_or(|installed| installed.digest != release.digest) {
-                library::install(change, &bundle, None)?;
-            }
-            Ok(gossip)
-        })?;
-
+        let narrowed = (release.audience < self.audience(shelf))
+            .then(|| format!("its manifest allows no wider audience than {}", release.audience));
         let wider = shelf.published().filter(|it| {
             it.digest != release.digest && it.audience > release.audience && it.revoked.is_none()
         });
-        let notes = [
-            (!is_new).then(|| "it was published like this already".into()),
-            (release.audience < wanted).then(|| {
-                format!("its manifest allows no wider audience than {}", release.audience)
-            }),
-            (self.mesh.get().is_none() && release.audience > Audience::Owner)
-                .then(|| "nobody hears of it until you run `bundlefabric start`".into()),
-        ];
-        let notes = package.map(left_out).into_iter().flatten().chain(notes.into_iter().flatten());
-        let notes = notes
-            .chain(wider.map(|it| {
-                format!("{} stays with {} until you revoke it", it.version, it.audience)
-            }));
-        Ok((Bundle { notes: notes.collect(), ..self.describe(&release.key())? }, gossip))
+        let wider = wider
+            .map(|it| format!("{} stays with {} until you revoke it", it.version, it.audience));
+        narrowed.into_iter().chain(wider).collect()
+    }
+}
+
+fn change(Staged { bundle, shelf, .. }: &Staged) -> Change {
+    match shelf.published().next() {
+        None => Change::New,
+        Some(last)
+            if (last.digest, last.audience)
+                == (bundle.release().digest, bundle.release().audience) =>
+        {
+            Change::Unchanged
+        }
+        Some(_) => Change::Updated,
     }
 }
 
 /// A published version has one digest, and versions never go down.
-fn check_version(content: &Content, shelf: &Shelf) -> Result<()> {
-    let (manifest, digest) = (content.manifest(), content.digest());
+fn check_version(Staged { bundle, shelf, .. }: &Staged) -> Result<()> {
+    let release = bundle.release();
     let Some(highest) = shelf.published().max_by_key(|it| &it.version) else { return Ok(()) };
-    let fault = match manifest.version.cmp(&highest.version) {
+    let fault = match release.version.cmp(&highest.version) {
         std::cmp::Ordering::Less => {
             format!("is lower than {}, which is published", highest.version)
         }
-        std::cmp::Ordering::Equal if highest.digest != digest => {
+        std::cmp::Ordering::Equal if highest.digest != release.digest => {
             "is already published with other content".into()
         }
         _ => return Ok(()),
     };
-    Err(Error::new(Kind::Conflict, format!("{} {} {fault}", manifest.id, manifest.version)).hint(
+    Err(Error::new(Kind::Conflict, format!("{} {} {fault}", release.id, release.version)).hint(
         format!("raise `version` in manifest.yaml, to {} or higher", highest.version.next_patch()),
     ))
+}
+
+fn not_ours() -> Error {
+    Error::new(Kind::Forbidden, "another publisher signed this bundle, so it is not signed again")
+        .hint("`bundlefabric add` installs it as theirs")
 }

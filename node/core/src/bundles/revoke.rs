@@ -43,15 +43,13 @@ impl Node {
         let revocation = revocation.sign(&self.identity.key)?;
         self.ledger.change(|change| {
             match catalog::admit(change, &revocation, Arrival::Owner)?? {
-                Admission::Keep => self
-                    .ledger
-                    .audit(change, Note { artefacts: vec![listed.key().to_string()], ..note }),
+                Admission::Keep => self.ledger.audit(change, note.checked(listed.key())),
                 Admission::Ignore => Ok(()),
             }
         })?;
         drop(signing);
 
-        let mut bundle = self.describe(&listed.key())?;
+        let mut bundle = self.viewer()?.describe(&listed.key())?;
         if listed.widest > Audience::Owner {
             let gossip =
                 (listed.widest == Audience::Public).then(|| revocation.statement().clone());
@@ -63,12 +61,7 @@ impl Node {
         bundle
             .notes
             .extend((!others.is_empty()).then(|| format!("not revoked: {}", others.join(", "))));
-        bundle.notes.extend(
-            self.mesh
-                .get()
-                .is_none()
-                .then(|| "nobody hears of it until you run `bundlefabric start`".into()),
-        );
+        bundle.notes.extend(self.copies.take_back_revoked().into_iter().chain(self.unheard()));
         Ok(bundle)
     }
 }

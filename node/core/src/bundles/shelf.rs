@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, ops::Deref};
 
 use api::Kind;
-use protocol::{BundleKey, Slot, VerifiedRelease};
+use protocol::{BundleKey, ReleaseKey, VerifiedRelease};
 use store::records::View;
 
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// The releases of one bundle, the newest first.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Shelf {
     pub releases: Vec<Listed>,
     /// What the installed release was built from.
@@ -24,8 +24,10 @@ pub(crate) struct Shelf {
 #[derive(Debug, Clone)]
 pub(crate) struct Listed {
     pub card: Card,
+    /// Its content is here.
+    pub held: bool,
     pub installed: bool,
-    /// It is the owner's, and was never published.
+    /// The catalog does not have it: it is the owner's and was never published, or is in a file.
     pub draft: bool,
     /// The publisher's reason, if it is revoked.
     pub revoked: Option<String>,
@@ -34,17 +36,15 @@ pub(crate) struct Listed {
 impl Shelf {
     pub(crate) fn load(view: &impl View, bundle: &BundleKey) -> Result<Self> {
         let installed = library::installed(view, bundle)?;
-        let digest = installed.as_ref().map(|it| it.digest);
+        let digest = installed.as_ref().map(|it| it.release.digest);
         let (draft, origin) = installed.map_or((None, None), |it| (it.draft, it.origin));
         let published = catalog::cards(view, bundle)?;
         let draft = draft.filter(|_| published.iter().all(|card| Some(card.digest) != digest));
 
         let cards =
-            published.into_iter().map(|card| (card, false)).chain(draft.map(|it| (it.card, true)));
-        let listed = cards.map(|(card, draft)| {
-            let revoked = catalog::revoked(view, &card.key())?;
-            Ok(Listed { installed: Some(card.digest) == digest, draft, revoked, card })
-        });
+            published.into_iter().map(|card| (card, false)).chain(draft.map(|card| (card, true)));
+        let listed =
+            cards.map(|(card, draft)| Listed::new(view, Some(card.digest) == digest, draft, card));
         let mut releases = listed.collect::<Result<Vec<_>>>()?;
         releases.sort_by_key(|release| Reverse((release.sequence, release.digest)));
         Ok(Self { releases, origin })
@@ -76,26 +76,32 @@ impl Shelf {
 }
 
 impl Listed {
-    /// A release that came in a file, and need not be in the catalog.
-    pub(crate) fn of_file(view: &impl View, release: &VerifiedRelease) -> Result<Self> {
-        let installed = library::installed(view, &release.bundle())?;
-        Ok(Self {
-            card: Card::new(release, None),
-            installed: installed.is_some_and(|it| it.digest == release.digest),
-            draft: false,
-            revoked: catalog::revoked(view, &release.key())?,
-        })
+    /// The release with that key, if it is in the catalog or held.
+    pub(crate) fn find(view: &impl View, key: &ReleaseKey) -> Result<Option<Self>> {
+        match catalog::card(view, key)? {
+            Some(card) => Self::new(view, is_installed(view, key)?, false, card).map(Some),
+            None => {
+                library::held(view, key)?.map(|release| Self::unlisted(view, &release)).transpose()
+            }
+        }
+    }
+
+    /// A release that need not be in the catalog.
+    pub(crate) fn unlisted(view: &impl View, release: &VerifiedRelease) -> Result<Self> {
+        Self::new(view, is_installed(view, &release.key())?, true, Card::new(release, None))
+    }
+
+    fn new(view: &impl View, installed: bool, draft: bool, card: Card) -> Result<Self> {
+        let held = installed || library::is_held(view, &card.key())?;
+        Ok(Self { held, installed, draft, revoked: catalog::revoked(view, &card.key())?, card })
     }
 
     /// The release itself, with its signature checked again.
     pub(crate) fn release(&self, view: &impl View) -> Result<VerifiedRelease> {
-        let statement = if self.draft {
-            library::installed(view, &self.bundle())?.and_then(|it| it.draft).map(|it| it.statement)
-        } else {
-            catalog::statement(view, &Slot::Release(self.key()))?
-        };
-        let release = statement.map(VerifiedRelease::try_from).transpose()?;
-        release.filter(|release| release.key() == self.key()).ok_or_else(|| {
+        let key = self.key();
+        let release =
+            if self.draft { library::held(view, &key)? } else { catalog::release(view, &key)? };
+        release.filter(|release| release.key() == key).ok_or_else(|| {
             Error::new(
                 Kind::Internal,
                 format!("the record of {} {} is damaged", self.id, self.version),
@@ -110,4 +116,8 @@ impl Deref for Listed {
     fn deref(&self) -> &Card {
         &self.card
     }
+}
+
+fn is_installed(view: &impl View, key: &ReleaseKey) -> Result<bool> {
+    Ok(library::installed(view, &key.bundle)?.is_some_and(|it| it.release == *key))
 }

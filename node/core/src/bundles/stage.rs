@@ -1,22 +1,44 @@
 //! The steps that `add`, `build` and `publish` share: open, sign, store, check.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
-use agent::Workflows;
 use api::Kind;
 use jiff::Timestamp;
 use pipeline::Package;
 use protocol::{
-    Audience, BundleId, BundleKey, BundlePath, Content, Terms, VerifiedBundle, VerifiedRelease,
-    layout, next_sequence,
+    Audience, BundleId, BundleKey, Content, ReleaseKey, Terms, VerifiedBundle, next_sequence,
 };
-use store::blobs::{Blobs, Source};
+use store::blobs::Source;
 
-use super::Shelf;
-use crate::{Error, Node, Result, blocking};
+use super::{Shelf, Viewer, batch::Batch, contents::workflows_path, workflows};
+use crate::{Actor, Error, Node, Result, blocking, catalog};
 
+/// How many bundles of a folder are open at once, and share one commit.
+pub(super) const AT_ONCE: usize = 256;
 /// The most names in a summary of what was left out.
 const NAMED: usize = 10;
+
+/// The owner's content, signed and not yet recorded. Hold `signing` from making one until then.
+pub(super) struct Staged {
+    /// What an error calls it.
+    pub subject: String,
+    pub bundle: VerifiedBundle,
+    /// The bundle's releases as they were when it was signed.
+    pub shelf: Shelf,
+    /// Where its files are, if they are still to be stored.
+    pub package: Option<Package>,
+    pub notes: Vec<String>,
+}
+
+/// The bundles and skills at a path.
+pub(super) struct Tree {
+    root: PathBuf,
+    pub paths: Vec<PathBuf>,
+    seen: HashSet<BundleKey>,
+}
 
 impl Node {
     /// The key of the owner's bundle with that id.
@@ -24,76 +46,137 @@ impl Node {
         BundleKey { publisher: self.me(), id: id.clone() }
     }
 
-    /// The bundle at `path`, or each one under it.
-    pub(super) fn bundles_at(&self, path: &Path) -> Result<Vec<PathBuf>> {
-        blocking(|| Ok(pipeline::find_bundles(absolute(path)?)?))
+    pub(super) fn tree(&self, actor: &Actor, path: &Path) -> Result<Tree> {
+        let root = self.allowed_path(actor, path)?;
+        Ok(Tree {
+            root: root.into(),
+            paths: blocking(|| pipeline::find_bundles(root))?,
+            seen: HashSet::new(),
+        })
     }
 
-    pub(super) fn open_package(&self, path: &Path) -> Result<Package> {
-        Ok(blocking(|| Package::open(path, &self.home.tmp()))?)
+    /// Opens the next bundles of `tree`, each with what an error calls it.
+    pub(super) fn open_some(&self, tree: &mut Tree, batch: &mut Batch) -> Vec<(String, Package)> {
+        let paths: Vec<_> = tree.paths.drain(..tree.paths.len().min(AT_ONCE)).collect();
+        let open = |path: PathBuf| {
+            let subject =
+                path.strip_prefix(tree.root.parent().unwrap_or(&tree.root)).unwrap_or(&path);
+            let package =
+                Package::open(&path, &self.home.tmp()).map_err(Error::from).and_then(|package| {
+                    let id = &package.content().manifest().id;
+                    let key =
+                        package.signed().map_or_else(|| self.own(id), |it| it.release().bundle());
+                    let twin = || {
+                        Error::new(
+                            Kind::Conflict,
+                            format!("another in this folder has the id `{id}` too"),
+                        )
+                    };
+                    tree.seen.insert(key).then_some(()).ok_or_else(twin).map(|()| package)
+                });
+            Some((subject.display().to_string(), batch.check(subject.display(), package)?))
+        };
+        blocking(|| paths.into_iter().filter_map(open).collect())
     }
 
-    /// Signs `content` as the next release on `shelf`. Hold `signing` from loading the shelf until
-    /// the release is recorded.
+    /// Signs a package for the audience that `audience` picks, given the releases so far.
+    pub(super) fn stage(
+        &self,
+        viewer: &Viewer,
+        (subject, mut package): (String, Package),
+        audience: impl Fn(&Shelf) -> Audience,
+    ) -> Result<Staged> {
+        let shelf = viewer.shelf(&self.own(&package.content().manifest().id))?;
+        number_skill(&mut package, &shelf)?;
+        let bundle = self.sign(viewer, package.content(), &shelf, audience(&shelf))?;
+        Ok(Staged { subject, bundle, shelf, notes: left_out(&package), package: Some(package) })
+    }
+
+    /// Signs `content` as the next release on `shelf`.
     pub(super) fn sign(
         &self,
+        viewer: &Viewer,
         content: &Content,
         shelf: &Shelf,
         audience: Audience,
     ) -> Result<VerifiedBundle> {
-        let digest = content.digest();
-        let key = protocol::ReleaseKey { bundle: self.own(&content.manifest().id), digest };
-        if let Some(reason) = crate::catalog::revoked(&self.ledger.read()?, &key)? {
+        let key = ReleaseKey { bundle: self.own(&content.manifest().id), digest: content.digest() };
+        if let Some(reason) = catalog::revoked(&viewer.view, &key)? {
             return Err(Error::new(
                 Kind::Conflict,
                 format!("you revoked this very content: {reason}"),
             )
-            .hint("a revocation is permanent; raise the version in manifest.yaml"));
+            .hint("a revocation is permanent; change the content or its version, or delete it"));
         }
         let issued_at = Timestamp::now();
-        let terms = Terms {
-            publisher: self.home.config()?.name(self.me()),
-            sequence: next_sequence(shelf.sequence(), issued_at),
-            audience,
-            issued_at,
-        };
+        let sequence = next_sequence(shelf.sequence(), issued_at);
+        let terms = Terms { publisher: viewer.name.clone(), sequence, audience, issued_at };
         Ok(VerifiedBundle::sign(content.clone(), terms, &self.identity.key)?)
     }
 
-    /// Copies the files of `package` into the store, durably.
-    pub(super) async fn store(&self, bundle: &VerifiedBundle, package: &Package) -> Result<()> {
+    /// Stores what has a package, and gives back those whose files and workflows hold.
+    pub(super) async fn store_staged(
+        &self,
+        staged: Vec<Staged>,
+        batch: &mut Batch,
+    ) -> Result<Vec<Staged>> {
+        let packed: Vec<_> =
+            staged.iter().filter_map(|it| Some((&it.bundle, it.package.as_ref()?))).collect();
+        let mut stored = self.store(&packed).await?.into_iter();
+        let mut sound = Vec::new();
+        for it in staged {
+            let mut result = it.package.as_ref().and_then(|_| stored.next()).unwrap_or(Ok(()));
+            if result.is_ok()
+                && it.bundle.content().file(workflows_path(it.bundle.release())).is_some()
+            {
+                result = workflows(&self.blobs, it.bundle.release()).await.map(drop);
+            }
+            sound.extend(batch.check(&it.subject, result).map(|()| it));
+        }
+        Ok(sound)
+    }
+
+    /// Copies the files of each package into the store, durably.
+    pub(crate) async fn store(
+        &self,
+        all: &[(&VerifiedBundle, &Package)],
+    ) -> Result<Vec<Result<()>>> {
+        let bundles: Vec<_> = all.iter().map(|(bundle, _)| *bundle).collect();
         let progress = self
             .activities
-            .begin(format!("storing {}", bundle.release().id), bundle.release().size);
-        let source = |file: &protocol::File| {
+            .begin("storing".into(), bundles.iter().map(|it| it.release().size).sum());
+        let source = |at: usize, file: &protocol::File| {
             progress.advance(file.hashes.size);
-            match package.source(file) {
+            match all[at].1.source(file) {
                 pipeline::Source::Path(path) => Source::Path(path),
                 pipeline::Source::Bytes(bytes) => Source::Bytes(bytes),
             }
         };
-        Ok(self.blobs.put(bundle, source).await?)
+        Ok(self.blobs.put_all(&bundles, source).await?.into_iter().map(|it| Ok(it?)).collect())
     }
 }
 
-/// The workflows of a stored release. Most bundles have none.
-pub(crate) async fn workflows(blobs: &Blobs, release: &VerifiedRelease) -> Result<Workflows> {
-    let path = release.manifest().workflows.as_ref().map_or(layout::WORKFLOWS, BundlePath::as_str);
-    let Some(bytes) = blobs.read_path(release, path).await? else {
-        return Ok(Workflows::default());
-    };
-    Workflows::parse(&bytes).map_err(|error| Error::new(Kind::Invalid, error).about(path))
-}
-
-/// The daemon's working folder means nothing to its callers.
-pub(crate) fn absolute(path: &Path) -> Result<&Path> {
-    let relative =
-        || Error::new(Kind::Invalid, format!("the path {} is not absolute", path.display()));
-    path.is_absolute().then_some(path).ok_or_else(relative)
+/// A skill has no manifest to raise a version in. Unless it declares a higher one, it keeps the
+/// version that it had when it was last like this, and else gets the next patch.
+fn number_skill(package: &mut Package, shelf: &Shelf) -> Result<()> {
+    let highest = shelf.published().max_by_key(|it| &it.version);
+    let (Some(declared), Some(highest)) = (package.skill_version(), highest) else { return Ok(()) };
+    if declared > Some(&highest.version) {
+        return Ok(());
+    }
+    let invalid = |error| Error::new(Kind::Invalid, error);
+    // Revoked content must be known for what it is, and not come back under a new number.
+    for earlier in shelf.published().filter(|it| it.revoked.is_some()).chain([highest]) {
+        package.set_version(&earlier.version).map_err(invalid)?;
+        if package.content().digest() == earlier.digest {
+            return Ok(());
+        }
+    }
+    package.set_version(&highest.version.next_patch()).map_err(invalid)
 }
 
 /// What a person should know was left out of `package`.
-pub(super) fn left_out(package: &Package) -> Vec<String> {
+fn left_out(package: &Package) -> Vec<String> {
     let all = package.left_out();
     let more = (all.len() > NAMED).then(|| format!("left out {} more", all.len() - NAMED));
     all.iter().take(NAMED).map(|it| format!("left out {it}")).chain(more).collect()

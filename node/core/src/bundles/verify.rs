@@ -7,26 +7,26 @@ use api::{
     bundles::{Bundle, Verify},
 };
 
-use super::{Listed, Viewer, batch::Batch, reference::Target};
-use crate::{Actor, Error, Node, Result, library};
+use super::{Among, Listed, Viewer, batch::Batch, reference::Target};
+use crate::{Actor, Error, Node, Result, blocking, library};
 
 impl Node {
     /// Checks one installed bundle, the bundles at a path, or all that are installed.
-    pub async fn verify(&self, _: &Actor, call: Verify) -> Result<Vec<Bundle>> {
+    pub async fn verify(&self, actor: &Actor, call: Verify) -> Result<Vec<Bundle>> {
         let (viewer, mut batch) = (self.viewer()?, Batch::default());
-        match viewer.target(call.reference.as_deref(), call.path.as_deref()) {
+        match self.target(actor, call.reference.as_deref(), call.path.as_deref(), Among::All)? {
             Some(Target::Reference(reference)) => {
                 batch.done.push(self.verify_stored(&viewer, &viewer.usable(reference)?).await?);
             }
             Some(Target::Path(path)) => {
-                for path in self.bundles_at(path)? {
+                for path in self.tree(actor, path)?.paths {
                     let verified = batch.check(path.display(), self.verify_path(&viewer, &path));
                     batch.done.extend(verified);
                 }
             }
             None => {
                 for installed in library::all(&viewer.view)? {
-                    if let Some(listed) = viewer.shelf(&installed.bundle)?.installed() {
+                    if let Some(listed) = viewer.shelf(&installed.release.bundle)?.installed() {
                         let verified = batch
                             .check(viewer.title(listed), self.verify_stored(&viewer, listed).await);
                         batch.done.extend(verified);
@@ -51,14 +51,14 @@ impl Node {
     }
 
     fn verify_path(&self, viewer: &Viewer, path: &Path) -> Result<Bundle> {
-        let package = self.open_package(path)?;
+        let package = blocking(|| pipeline::Package::open(path, &self.home.tmp()))?;
         let bundle = package.signed().ok_or_else(|| {
             Error::new(
                 Kind::Invalid,
                 format!("{} is not signed, so there is nothing to verify", path.display()),
             )
         })?;
-        let listed = Listed::of_file(&viewer.view, bundle.release())?;
+        let listed = Listed::unlisted(&viewer.view, bundle.release())?;
         viewer.unrevoked(&listed)?;
         Ok(Bundle {
             notes: vec![format!("signed by: {}", viewer.trust(&listed))],

@@ -1,18 +1,18 @@
 //! Bundles as the owner sees them: under the owner's names, with this node's scores.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use api::{
     Kind,
     bundles::{Bundle, State},
 };
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
-use protocol::{Audience, BundleKey, PublicKey, ReleaseKey};
+use protocol::{Audience, BundleKey, NodeName, PublicKey, ReleaseKey};
 use store::records::Snapshot;
 
-use super::{Listed, Shelf};
+use super::{Listed, Shelf, follow};
 use crate::{
-    Error, Node, Result, library,
+    Actor, Error, Node, Result, installs, library,
     resolve::tps,
     trust::{ME, Roster, STRANGER},
 };
@@ -22,7 +22,11 @@ pub(crate) struct Viewer {
     pub view: Snapshot,
     pub me: PublicKey,
     pub roster: Arc<Roster>,
+    /// What the node calls itself.
+    pub name: NodeName,
     stack: Vec<String>,
+    /// Under a project's lockfile, the only releases that it sees.
+    pins: Option<BTreeMap<BundleKey, ReleaseKey>>,
 }
 
 /// How near a publisher is to the owner, the farthest first.
@@ -35,32 +39,49 @@ pub(crate) enum Nearness {
 
 impl Node {
     pub(crate) fn viewer(&self) -> Result<Viewer> {
-        let stack = self.home.config()?.stack.0;
-        Ok(Viewer { view: self.ledger.read()?, me: self.me(), roster: self.trust.roster(), stack })
+        let (config, me) = (self.home.config()?, self.me());
+        let (view, roster) = (self.ledger.read()?, self.trust.roster());
+        Ok(Viewer { view, me, roster, name: config.name(me), stack: config.stack.0, pins: None })
     }
 
-    /// A release as it stands now, for the reply to a change.
-    pub(crate) fn describe(&self, key: &ReleaseKey) -> Result<Bundle> {
-        let viewer = self.viewer()?;
-        viewer.bundle(&viewer.listed(key)?)
+    /// A viewer that sees only what the lockfile in `project` names.
+    pub(crate) fn viewer_in(&self, actor: &Actor, project: Option<&Path>) -> Result<Viewer> {
+        let Some(project) = project else { return self.viewer() };
+        let lock = installs::load(self.allowed_path(actor, project)?)?;
+        let lock = lock.ok_or_else(|| {
+            Error::invalid(format!("{} has no bundlefabric.lock", project.display()))
+        })?;
+        let pins = lock.skills.values().map(|locked| (locked.key().bundle, locked.key())).collect();
+        Ok(Viewer { pins: Some(pins), ..self.viewer()? })
     }
 }
 
 impl Viewer {
+    pub(crate) fn pins(&self) -> Option<&BTreeMap<BundleKey, ReleaseKey>> {
+        self.pins.as_ref()
+    }
+
+    /// The releases of `bundle`. In a project that is the locked one, which counts as installed if it is held.
     pub(crate) fn shelf(&self, bundle: &BundleKey) -> Result<Shelf> {
-        Shelf::load(&self.view, bundle)
+        let Some(pins) = &self.pins else { return Shelf::load(&self.view, bundle) };
+        let pinned =
+            pins.get(bundle).map(|key| Listed::find(&self.view, key)).transpose()?.flatten();
+        Ok(Shelf {
+            releases: Vec::from_iter(pinned.map(|it| Listed { installed: it.held, ..it })),
+            origin: None,
+        })
     }
 
     /// The release with that key.
     pub(crate) fn listed(&self, key: &ReleaseKey) -> Result<Listed> {
-        let found =
-            self.shelf(&key.bundle)?.releases.into_iter().find(|it| it.digest == key.digest);
-        found.ok_or_else(|| {
-            Error::new(
-                Kind::Conflict,
-                format!("{} was replaced or removed", self.reference(&key.bundle)),
-            )
-        })
+        let gone =
+            || Error::new(Kind::Conflict, format!("{} was removed", self.reference(&key.bundle)));
+        Listed::find(&self.view, key)?.ok_or_else(gone)
+    }
+
+    /// A release as it stands now, for the reply to a change.
+    pub(crate) fn describe(&self, key: &ReleaseKey) -> Result<Bundle> {
+        self.bundle(&self.listed(key)?)
     }
 
     pub(crate) fn nearness(&self, publisher: PublicKey) -> Nearness {
@@ -94,7 +115,7 @@ impl Viewer {
         let heard = match release.via.map(|via| self.roster.friend(via)) {
             Some(Some(friend)) => format!("heard of through your friend {}", friend.label()),
             Some(None) => "heard of through someone who is no longer your friend".into(),
-            None => "came as a file".into(),
+            None => "came as a file, or from the node named with --node".into(),
         };
         match self.nearness(release.public_key) {
             Nearness::Own => "yours".into(),
@@ -107,7 +128,7 @@ impl Viewer {
 
     /// False for what a former friend announced to friends, which can't be fetched any more.
     pub(crate) fn is_within_reach(&self, release: &Listed) -> bool {
-        release.installed
+        release.held
             || release.audience == Audience::Public
             || self.nearness(release.public_key) > Nearness::Stranger
     }
@@ -137,6 +158,8 @@ impl Viewer {
             issued_at: release.issued_at,
             revoked: release.revoked.clone(),
             reach: None,
+            change: None,
+            followed: follow::is_followed(&self.view, &release.bundle())?,
             notes: Vec::new(),
         })
     }

@@ -62,7 +62,12 @@ pub(crate) fn admit(
     };
     let taken = sender.map(|sender| TAKEN.get(change, &sender.hex())).transpose()?;
     let mut taken = taken.flatten().unwrap_or_default();
+    let earlier = match statement {
+        Verified::Release(release) => card(change, &release.key())?,
+        _ => None,
+    };
     let known = Known {
+        release: earlier.as_deref(),
         sequence: filed.as_ref().map(|filed| filed.sequence),
         statements_taken: taken.statements,
         revocations_taken: taken.revocations,
@@ -88,15 +93,20 @@ pub(crate) fn admit(
         }
         (None, None) => {}
     }
-    take_effect(change, statement, sender)?;
+    take_effect(change, statement, sender, earlier)?;
     Ok(admission)
 }
 
-fn take_effect(change: &Change, statement: &Verified, sender: Option<PublicKey>) -> Result<()> {
+fn take_effect(
+    change: &Change,
+    statement: &Verified,
+    sender: Option<PublicKey>,
+    earlier: Option<Card>,
+) -> Result<()> {
     match statement {
         Verified::Release(release) => {
             let mut new = Card::new(release, sender);
-            if let Some(earlier) = card(change, &release.key())? {
+            if let Some(earlier) = earlier {
                 new.widest = new.widest.max(earlier.widest);
             }
             CARDS.put(change, &release.key().to_string(), &new)?;

@@ -31,6 +31,7 @@ pub(crate) struct Config {
     listen: Option<SocketAddr>,
     api: Option<SocketAddr>,
     pub advertise: Option<Vec<Address>>,
+    pub api_hosts: Words,
     pub sources: Words,
     pub stack: Words,
     gate: Option<GateSettings>,

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use api::Kind;
-use data_encoding::{BASE32_NOPAD, HEXLOWER};
+use data_encoding::HEXLOWER;
 use protocol::SecretKey;
 
 use super::{Claim, Home};
@@ -45,9 +45,7 @@ impl Claim {
                 ));
         }
         create(&key_file, || HEXLOWER.encode(&random::<32>()))?;
-        create(&home.root.join("token"), || {
-            format!("bft_{}", BASE32_NOPAD.encode(&random::<32>()).to_lowercase())
-        })?;
+        create(&home.root.join("token"), crate::access::new_token)?;
         create(&home.config_file(), || super::config::TEMPLATE.trim_end().into())?;
         create(&home.friends_file(), || crate::trust::TEMPLATE.trim_end().into())?;
 

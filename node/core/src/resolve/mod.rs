@@ -4,21 +4,18 @@ mod passages;
 mod sources;
 mod tps;
 
-use std::path::PathBuf;
-
 use api::{
     Kind,
     resolve::{Candidate, Decision, Intent, Resolution, Resolve},
 };
 use protocol::{BundleId, Limits};
-use store::index::{BundleHit, content_words};
+use store::index::{BundleHit, Index, content_words};
 
-use self::sources::Sources;
-pub(crate) use tps::tps;
-
+use self::sources::read_standing;
+pub(crate) use self::{sources::bundle_for, tps::tps};
 use crate::{
     Actor, Error, Node, Result, blocking,
-    bundles::{Documents, Listed, Nearness, Viewer},
+    bundles::{Documents, Listed, Nearness, Viewer, updates},
     library::Origin,
 };
 
@@ -43,54 +40,101 @@ struct Match {
 
 impl Node {
     /// Decides, without acting.
-    pub async fn resolve(
-        &self,
-        _: &Actor,
-        Resolve { intent, from }: Resolve,
-    ) -> Result<Resolution> {
-        Ok(self.decide(&intent, &from).await?.1)
+    pub async fn resolve(&self, actor: &Actor, call: Resolve) -> Result<Resolution> {
+        Ok(self.decide(actor, &call).await?.1)
     }
 
     pub(crate) async fn decide(
         &self,
-        intent: &str,
-        from: &[PathBuf],
+        actor: &Actor,
+        Resolve { intent, from, project }: &Resolve,
     ) -> Result<(Plan, Resolution)> {
         check_intent(intent)?;
-        let index = self.search.index().await?;
-        let viewer = self.viewer()?;
+        let viewer = self.viewer_in(actor, project.as_deref())?;
+        let index = self.index_for(&viewer).await?;
         // Some hits are out of reach, so ask for more than are shown.
         let hits = blocking(|| index.bundles(intent, 3 * CANDIDATES))?;
         let matches = hits.into_iter().filter_map(|hit| weigh(&viewer, hit).transpose());
         let mut matches = matches.collect::<Result<Vec<_>>>()?;
         matches.sort_by(|a, b| b.covers.cmp(&a.covers).then(b.rank.total_cmp(&a.rank)));
 
-        let mut sources = self.sources(from)?;
-        let plan = choose(&matches, &mut sources, &viewer, intent)?;
+        // Someone who names a folder wants the answer from there, whatever else has one.
+        let named =
+            from.iter().map(|path| Documents::read(&[self.allowed_path(actor, path)?.into()]));
+        let (named, mut notes) = (named.collect::<Result<Vec<_>>>()?, Vec::new());
+        let tried: Vec<_> = named.iter().map(|it| it.origin.clone()).collect();
+        let plan = match self.best_of(&self.viewer()?, named, intent, &mut notes).await? {
+            Plan::None => self.choose(&viewer, &matches, &tried, intent, &mut notes).await?,
+            plan => plan,
+        };
         let candidates = matches.into_iter().take(CANDIDATES).map(|it| it.candidate).collect();
-        let resolution =
-            Resolution { candidates, notes: sources.notes, ..explain(&viewer, &plan, intent) };
+        let resolution = Resolution { candidates, notes, ..explain(&viewer, &plan, intent) };
         Ok((plan, resolution))
+    }
+
+    /// An installed bundle before an announced one, and that before the owner's standing sources.
+    async fn choose(
+        &self,
+        viewer: &Viewer,
+        matches: &[Match],
+        tried: &[Origin],
+        intent: &str,
+        notes: &mut Vec<String>,
+    ) -> Result<Plan> {
+        let (covering, standing) =
+            (|| matches.iter().filter(|it| it.covers), self.standing_sources(viewer)?);
+        for Match { release, origin, .. } in covering().filter(|it| it.release.installed) {
+            let sources = origin.as_ref().map_or(&[][..], |origin| &origin.sources);
+            // A bundle whose documents have changed is not quoted until it is built again.
+            if tried.iter().any(|now| now.sources == sources && Some(now) != origin.as_ref()) {
+                continue;
+            }
+            if let [source] = sources
+                && standing.contains(source)
+                && let Some(now) = read_standing(sources, notes)
+                    .pop()
+                    .filter(|now| Some(&now.origin) != origin.as_ref())
+            {
+                match now.cover(intent)? {
+                    Some(_) => return Ok(Plan::Build(release.id.clone(), now)),
+                    None => continue,
+                }
+            }
+            // A manifest that only speaks of the subject must not hide documents that answer.
+            if !standing.is_empty()
+                && release.permissions.tools.is_empty()
+                && self.answering(viewer, release, intent).await?.is_empty()
+                && let plan @ (Plan::Use(_) | Plan::Build(..)) =
+                    self.best_of(viewer, read_standing(&standing, notes), intent, notes).await?
+            {
+                return Ok(plan);
+            }
+            return Ok(Plan::Use(release.clone()));
+        }
+        if let Some(announced) = covering().find(|it| !it.release.installed) {
+            return Ok(Plan::Fetch(announced.release.clone()));
+        }
+        match blocking(|| covering_update(viewer, intent))? {
+            Some(update) => Ok(Plan::Fetch(update)),
+            None => self.best_of(viewer, read_standing(&standing, notes), intent, notes).await,
+        }
     }
 }
 
-/// An installed bundle before an announced one, and that before the owner's documents.
-fn choose(matches: &[Match], sources: &mut Sources, viewer: &Viewer, intent: &str) -> Result<Plan> {
-    let covering = || matches.iter().filter(|it| it.covers);
-    for Match { release, origin, .. } in covering().filter(|it| it.release.installed) {
-        // A bundle whose documents have changed is not quoted until it is built again.
-        match sources.changed_since(origin.as_ref())? {
-            None => return Ok(Plan::Use(release.clone())),
-            Some(documents) if documents.cover(intent)?.is_some() => {
-                return Ok(Plan::Build(release.id.clone(), documents));
-            }
-            Some(_) => {}
-        }
+/// The index has one release of each bundle, so the updates of installed ones are matched apart.
+fn covering_update(viewer: &Viewer, intent: &str) -> Result<Option<Listed>> {
+    let updates = updates(viewer)?;
+    if updates.is_empty() {
+        return Ok(None);
     }
-    match covering().find(|it| !it.release.installed) {
-        Some(announced) => Ok(Plan::Fetch(announced.release.clone())),
-        None => sources.best(viewer, intent),
+    let index = Index::in_memory()?;
+    let mut edit = index.edit()?;
+    for update in &updates {
+        edit.add_manifest(&update.bundle(), update.release(&viewer.view)?.manifest())?;
     }
+    edit.commit(0)?;
+    let best = index.bundles(intent, 1)?.pop().filter(|hit| hit.covers);
+    Ok(best.and_then(|hit| updates.into_iter().find(|update| update.bundle() == hit.bundle)))
 }
 
 pub(crate) fn check_intent(intent: &str) -> Result<()> {
@@ -138,7 +182,10 @@ pub(crate) fn explain(viewer: &Viewer, plan: &Plan, intent: &str) -> Resolution 
 
 fn weigh(viewer: &Viewer, hit: BundleHit) -> Result<Option<Match>> {
     let shelf = viewer.shelf(&hit.bundle)?;
-    let Some(release) = shelf.current().filter(|it| viewer.is_within_reach(it)).cloned() else {
+    // The owner's own bundle is not installed only if they removed it, and then it stays out.
+    let is_wanted =
+        |it: &&Listed| viewer.is_within_reach(it) && (it.installed || it.public_key != viewer.me);
+    let Some(release) = shelf.current().filter(is_wanted).cloned() else {
         return Ok(None);
     };
     let bundle = viewer.bundle(&release)?;

@@ -1,51 +1,67 @@
 //! `search`: the passages of installed bundles.
 
 use api::resolve::{Passage, Search};
-use protocol::BundleKey;
-use store::index::PassageHit;
+use store::index::{Index, PassageHit};
 
 use super::check_intent;
-use crate::{Actor, Node, Result, blocking};
+use crate::{
+    Actor, Node, Result, blocking,
+    bundles::{Listed, Viewer},
+};
 
 /// The most passages that an answer quotes.
 const QUOTED: usize = 3;
 
 impl Node {
-    /// Searches every installed bundle, or one.
+    /// Searches every installed bundle, those of a project, or one.
     pub async fn search(
         &self,
-        _: &Actor,
-        Search { q, bundle, limit }: Search,
+        actor: &Actor,
+        Search { q, bundle, limit, project }: Search,
     ) -> Result<Vec<Passage>> {
         check_intent(&q)?;
-        let within = bundle.map(|reference| self.viewer()?.usable(&reference)).transpose()?;
-        let limit = limit.unwrap_or(10).min(1_000);
-        self.passages(&q, within.map(|it| it.bundle()).as_ref(), limit, |_| true).await
+        let viewer = self.viewer_in(actor, project.as_deref())?;
+        let within = bundle.map(|reference| viewer.usable(&reference)).transpose()?;
+        let hits =
+            self.passages(&viewer, &q, within.as_ref(), limit.unwrap_or(10).min(1_000)).await?;
+        Ok(hits.into_iter().map(|hit| show(&viewer, hit)).collect())
     }
 
-    /// The passages of `bundle` that are good enough to quote as the answer to `intent`.
-    pub(crate) async fn answering(&self, bundle: &BundleKey, intent: &str) -> Result<Vec<Passage>> {
-        self.passages(intent, Some(bundle), QUOTED, |hit| hit.answers).await
+    /// The passages of `release` that are good enough to quote as the answer to `intent`.
+    pub(crate) async fn answering(
+        &self,
+        viewer: &Viewer,
+        release: &Listed,
+        intent: &str,
+    ) -> Result<Vec<Passage>> {
+        let hits = self.passages(viewer, intent, Some(release), QUOTED).await?;
+        Ok(hits.into_iter().filter(|hit| hit.answers).map(|hit| show(viewer, hit)).collect())
+    }
+
+    /// The index of all that `viewer` sees.
+    pub(super) async fn index_for(&self, viewer: &Viewer) -> Result<Index> {
+        match viewer.pins() {
+            Some(pins) => self.search.index_of(pins.values().cloned().collect()).await,
+            None => self.search.index().await,
+        }
     }
 
     async fn passages(
         &self,
+        viewer: &Viewer,
         query: &str,
-        within: Option<&BundleKey>,
+        within: Option<&Listed>,
         limit: usize,
-        keep: impl Fn(&PassageHit) -> bool,
-    ) -> Result<Vec<Passage>> {
-        let index = self.search.index().await?;
-        let hits = blocking(|| index.passages(query, within, limit))?;
-        let viewer = self.viewer()?;
-        let show = |PassageHit { bundle, passage, score, .. }| Passage {
-            bundle: viewer.reference(&bundle),
-            source: passage.source,
-            lines: passage.lines,
-            heading: passage.heading,
-            text: passage.text,
-            score,
+    ) -> Result<Vec<PassageHit>> {
+        let index = match within.filter(|release| !release.installed) {
+            Some(release) => self.search.index_of(vec![release.key()]).await?,
+            None => self.index_for(viewer).await?,
         };
-        Ok(hits.into_iter().filter(keep).map(show).collect())
+        Ok(blocking(|| index.passages(query, within.map(|it| it.bundle()).as_ref(), limit))?)
     }
+}
+
+fn show(viewer: &Viewer, PassageHit { bundle, passage, score, .. }: PassageHit) -> Passage {
+    let store::index::Passage { source, lines, heading, text } = passage;
+    Passage { bundle: viewer.reference(&bundle), source, lines, heading, text, score }
 }

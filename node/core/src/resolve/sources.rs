@@ -1,4 +1,4 @@
-//! The owner's documents, which a bundle is built from when none covers an intent.
+//! The owner's documents, which a bundle is built from when an intent needs them.
 
 use std::path::{Path, PathBuf};
 
@@ -12,19 +12,11 @@ use store::index::Index;
 use super::Plan;
 use crate::{
     Actor, Error, Node, Result, blocking,
-    bundles::{Documents, Viewer, absolute},
+    bundles::{Documents, Listed, Viewer},
     home::set_list,
     library::{self, Origin},
     search::add_document,
 };
-
-/// The sources in play for one intent. None is read until it has to be.
-pub(super) struct Sources {
-    /// Those named with the intent, then the owner's standing ones.
-    paths: Vec<PathBuf>,
-    named: usize,
-    pub notes: Vec<String>,
-}
 
 impl Node {
     /// Lists the owner's sources.
@@ -35,10 +27,11 @@ impl Node {
     /// Adds a source, once it is known to hold documents.
     pub async fn add_source(
         &self,
-        _: &Actor,
+        actor: &Actor,
         AddSource { path }: AddSource,
     ) -> Result<Vec<String>> {
-        let path = Documents::read(&[path])?.origin.sources.remove(0);
+        let path =
+            Documents::read(&[self.allowed_path(actor, &path)?.into()])?.origin.sources.remove(0);
         self.edit_sources(|sources| {
             if !sources.iter().any(|source| real(&self.home.locate(source)) == path) {
                 sources.push(path.display().to_string());
@@ -77,63 +70,54 @@ impl Node {
         Ok(new)
     }
 
-    pub(super) fn sources(&self, from: &[PathBuf]) -> Result<Sources> {
-        let exists = |path: &PathBuf| {
-            let found = absolute(path)?.canonicalize();
-            found.map_err(|cause| {
-                Error::new(Kind::Invalid, format!("can't read {}: {cause}", path.display()))
-            })
-        };
-        let mut paths = from.iter().map(exists).collect::<Result<Vec<_>>>()?;
-        let named = paths.len();
-        for source in self.home.config()?.sources.0 {
-            let path = real(&self.home.locate(&source));
-            if !paths.contains(&path) {
-                paths.push(path);
-            }
-        }
-        Ok(Sources { paths, named, notes: Vec::new() })
-    }
-}
-
-impl Sources {
-    /// The documents as they are now, if `origin` is a source in play and they have changed.
-    pub(super) fn changed_since(&mut self, origin: Option<&Origin>) -> Result<Option<Documents>> {
-        let at = origin
-            .and_then(|origin| self.paths.iter().position(|path| origin.sources == [path.clone()]));
-        let documents = at.map(|at| self.read(at)).transpose()?.flatten();
-        Ok(documents.filter(|documents| Some(&documents.origin) != origin))
+    /// The owner's standing sources. A project has none: only its own bundles count.
+    pub(super) fn standing_sources(&self, viewer: &Viewer) -> Result<Vec<PathBuf>> {
+        let sources =
+            if viewer.pins().is_some() { Vec::new() } else { self.home.config()?.sources.0 };
+        Ok(sources.iter().map(|source| real(&self.home.locate(source))).collect())
     }
 
-    /// A plan to build from the source that covers `intent` best, if any covers it.
-    pub(super) fn best(&mut self, viewer: &Viewer, intent: &str) -> Result<Plan> {
+    /// The plan for whichever of `sources` covers `intent` best: its bundle, built first if need be.
+    pub(super) async fn best_of(
+        &self,
+        viewer: &Viewer,
+        sources: Vec<Documents>,
+        intent: &str,
+        notes: &mut Vec<String>,
+    ) -> Result<Plan> {
         let mut best = (0.0, Plan::None);
-        for at in 0..self.paths.len() {
-            let Some(documents) = self.read(at)? else { continue };
-            // If a bundle has these very documents, the index has spoken for them already.
-            let Some(id) = bundle_for(viewer, &documents.origin)? else { continue };
-            if let Some(relevance) =
-                documents.cover(intent)?.filter(|relevance| *relevance > best.0)
-            {
-                best = (relevance, Plan::Build(id, documents));
+        for documents in sources {
+            let (relevance, plan) = match bundle_for(viewer, &documents.origin)? {
+                Ok(Listed { revoked: Some(reason), card, .. }) => {
+                    notes.push(format!(
+                        "{} holds what you revoked as {} {}: {reason}",
+                        documents.origin.sources[0].display(),
+                        card.id,
+                        card.version
+                    ));
+                    continue;
+                }
+                Ok(built) => (
+                    self.answering(viewer, &built, intent).await?.first().map(|it| it.score),
+                    Plan::Use(built),
+                ),
+                Err(id) => (documents.cover(intent)?, Plan::Build(id, documents)),
+            };
+            if let Some(relevance) = relevance.filter(|relevance| *relevance > best.0) {
+                best = (relevance, plan);
             }
         }
         Ok(best.1)
     }
+}
 
-    /// A standing source may be on a disk that is not there today; one that was named must be read.
-    fn read(&mut self, at: usize) -> Result<Option<Documents>> {
-        match Documents::read(&self.paths[at..=at]) {
-            Err(error) if at >= self.named => {
-                let note = format!("skipped a source: {error}");
-                if !self.notes.contains(&note) {
-                    self.notes.push(note);
-                }
-                Ok(None)
-            }
-            documents => documents.map(Some),
-        }
-    }
+/// Reads standing sources. One may be on a disk that is not there today, which is only noted.
+pub(super) fn read_standing(paths: &[PathBuf], notes: &mut Vec<String>) -> Vec<Documents> {
+    let read = |path| {
+        Documents::read(std::slice::from_ref(path))
+            .map_err(|error| notes.push(format!("skipped a source: {error}")))
+    };
+    paths.iter().flat_map(read).collect()
 }
 
 impl Documents {
@@ -156,25 +140,27 @@ impl Documents {
     }
 }
 
-/// The id to build `origin` under, or none if it is built and current. It comes from the source's
-/// name, never from the intent, and never takes the place of a bundle that came from elsewhere.
-fn bundle_for(viewer: &Viewer, origin: &Origin) -> Result<Option<BundleId>> {
+/// The bundle that has exactly these documents, or else the id to build them under. That comes from
+/// the source's name, never from an intent, and never takes the place of a bundle from elsewhere.
+pub(crate) fn bundle_for(viewer: &Viewer, origin: &Origin) -> Result<Result<Listed, BundleId>> {
     let same_source =
         |it: &library::Installed| it.origin.as_ref().is_some_and(|it| it.sources == origin.sources);
     if let Some(built) = library::all(&viewer.view)?.into_iter().find(same_source) {
-        let revoked =
-            viewer.shelf(&built.bundle)?.installed().is_some_and(|it| it.revoked.is_some());
-        return Ok((revoked || built.origin.as_ref() != Some(origin)).then_some(built.bundle.id));
+        let is_current = built.origin.as_ref() == Some(origin);
+        return Ok(if is_current {
+            Ok(viewer.listed(&built.release)?)
+        } else {
+            Err(built.release.bundle.id)
+        });
     }
     let name = origin.sources[0].file_stem().unwrap_or_default().to_string_lossy();
     let base = BundleId::slug(&name.chars().take(100).collect::<String>()).unwrap_or_else(unnamed);
-    let numbered = (2..).filter_map(|number| format!("{base}-{number}").parse().ok());
-    for id in [base.clone()].into_iter().chain(numbered) {
-        if viewer.shelf(&BundleKey { publisher: viewer.me, id: id.clone() })?.releases.is_empty() {
-            return Ok(Some(id));
-        }
+    let (mut id, mut number) = (base.clone(), 1);
+    while !viewer.shelf(&BundleKey { publisher: viewer.me, id: id.clone() })?.releases.is_empty() {
+        number += 1;
+        id = format!("{base}-{number}").parse().map_err(Error::invalid)?;
     }
-    Ok(None)
+    Ok(Err(id))
 }
 
 fn unnamed() -> BundleId {

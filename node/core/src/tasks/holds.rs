@@ -67,7 +67,7 @@ impl Node {
             record.append(change, &Entry::Approved)
         })?;
         self.schedule(&record);
-        self.task_now(&record, true).await
+        self.task_for(actor, &record, true).await
     }
 
     /// Refuses a hold, which ends its task.

@@ -8,6 +8,7 @@ mod scheduler;
 
 use api::{
     Kind,
+    access::Scope,
     tasks::{CancelTask, CreateTask, GetTask, ListTasks, Outcome, RetryTask, Task, UpdateTask},
 };
 
@@ -19,12 +20,16 @@ impl Node {
     /// Records a task and starts it. All that can be found wrong at once is refused at once.
     pub async fn create_task(&self, actor: &Actor, mut call: CreateTask) -> Result<Task> {
         check_title(&call.title)?;
+        for path in call.from.iter().chain(&call.dir).chain(&call.project) {
+            self.allowed_path(actor, path)?;
+        }
+        actor.may(if call.yes { Scope::Owner } else { Scope::Read })?;
         call.dir = call.dir.map(|dir| self.allowed_dir(&dir)).transpose()?;
         if call.write && call.dir.is_none() {
             return Err(Error::new(Kind::Invalid, "`write` needs a `dir`"));
         }
         if let Some(reference) = &call.bundle {
-            self.viewer()?.find(reference, Among::All)?;
+            self.viewer_in(actor, call.project.as_deref())?.find(reference, Among::All)?;
         }
         let redact = |text: &str| self.ledger.secrets.redact(text).into_owned();
         (call.title, call.description) =
@@ -39,7 +44,7 @@ impl Node {
             Ok(record)
         })?;
         self.schedule(&record);
-        self.task_now(&record, wait).await
+        self.task_for(actor, &record, wait).await
     }
 
     /// Lists tasks, the newest first.
@@ -54,9 +59,9 @@ impl Node {
     }
 
     /// Reads one task.
-    pub async fn task(&self, _: &Actor, GetTask { id, wait }: GetTask) -> Result<Task> {
-        let record = Record::find(&self.ledger.read()?, &id)?;
-        self.task_now(&record, wait).await
+    pub async fn task(&self, actor: &Actor, GetTask { id, wait }: GetTask) -> Result<Task> {
+        let record = Record::find(&self.ledger.read()?, &id)?.of(actor)?;
+        self.task_for(actor, &record, wait).await
     }
 
     /// Changes a task's labels.
@@ -79,7 +84,7 @@ impl Node {
     /// Ends a task that has not ended, and kills its commands.
     pub async fn cancel_task(&self, actor: &Actor, CancelTask { id }: CancelTask) -> Result<Task> {
         let record = self.ledger.change(|change| {
-            let mut record = Record::find(change, &id)?;
+            let mut record = Record::find(change, &id)?.of(actor)?;
             if record.has_ended() {
                 return Err(Error::new(Kind::Conflict, "that task has ended already"));
             }
@@ -91,7 +96,7 @@ impl Node {
         })?;
         self.tasks.stop(record.number).await;
         self.clean_up(&record);
-        Ok(record.task)
+        Ok(record.shown_to(actor))
     }
 
     /// Goes on with a task that was cut off, or asks an ended one's intent again.
@@ -114,7 +119,7 @@ impl Node {
         if record.task.outcome.is_none() && !self.tasks.is_running(record.number) {
             self.schedule(&record);
         }
-        self.task_now(&record, wait).await
+        self.task_for(actor, &record, wait).await
     }
 
     /// Takes up the tasks that an earlier process left unfinished.
@@ -133,11 +138,11 @@ impl Node {
         });
     }
 
-    async fn task_now(&self, record: &Record, wait: bool) -> Result<Task> {
+    async fn task_for(&self, actor: &Actor, record: &Record, wait: bool) -> Result<Task> {
         if wait {
             self.tasks.wait(record.number).await;
         }
-        Ok(Record::load(&self.ledger.read()?, record.number)?.task)
+        Ok(Record::load(&self.ledger.read()?, record.number)?.shown_to(actor))
     }
 }
 

@@ -3,29 +3,41 @@
 use std::path::{Path, PathBuf};
 
 use agent::Workflows;
-use api::{Kind, tasks::Outcome};
-use protocol::{BundleKey, ReleaseKey};
+use api::{Kind, resolve::Resolve, tasks::Outcome};
+use protocol::{BundleKey, ReleaseKey, VerifiedRelease};
 use store::index::{Index, Passage};
 
 use super::record::Record;
 use crate::{
     Error, Node, Result, blocking,
-    bundles::{Among, Consent, Nearness, absolute, workflows},
-    resolve::{Plan, explain},
+    bundles::{Among, Answer, Consent, Nearness, lacking_tools, workflows},
+    library,
+    resolve::{Plan, bundle_for, explain},
 };
 
 impl Node {
     /// Fills in the task's resolution, and pins its release. Without one, it gives the outcome.
     pub(super) async fn plan(&self, record: &mut Record) -> Result<Result<ReleaseKey, Outcome>> {
-        let intent = record.task.intent().to_owned();
-        let (plan, resolution) = match &record.request.bundle {
-            None => self.decide(&intent, &record.request.from).await?,
+        let (actor, request, intent) =
+            (&record.actor, &record.request, record.task.intent().to_owned());
+        let (plan, resolution) = match &request.bundle {
+            None => {
+                self.decide(
+                    actor,
+                    &Resolve {
+                        intent: intent.clone(),
+                        from: request.from.clone(),
+                        project: request.project.clone(),
+                    },
+                )
+                .await?
+            }
             Some(reference) => {
-                let viewer = self.viewer()?;
+                let viewer = self.viewer_in(actor, request.project.as_deref())?;
                 let named = viewer
                     .unrevoked(viewer.find(reference, Among::All)?.prefer(|it| it.installed))?
                     .clone();
-                let plan = if named.installed { Plan::Use(named) } else { Plan::Fetch(named) };
+                let plan = if named.held { Plan::Use(named) } else { Plan::Fetch(named) };
                 let resolution = explain(&viewer, &plan, &intent);
                 (plan, resolution)
             }
@@ -35,34 +47,36 @@ impl Node {
         let key = match plan {
             Plan::None => return Ok(Err(Outcome::Uncovered)),
             Plan::Use(release) => release.key(),
-            Plan::Build(id, documents) => {
-                let built = self.build_from(&record.actor, &documents, &id, None).await?;
-                resolution.notes.extend(built.notes);
+            Plan::Build(_, documents) => {
+                // Another task may have built these documents, or taken their id, since the plan was made.
+                let _building = self.building.lock().await;
+                let id = bundle_for(&self.viewer()?, &documents.origin)?
+                    .map_or_else(|id| id, |built| built.id.clone());
+                let built = self.build_from(actor, &documents, &id, None).await?;
+                (resolution.chosen, resolution.notes) =
+                    (vec![built.reference], [&resolution.notes[..], &built.notes].concat());
                 ReleaseKey { bundle: self.own(&id), digest: built.digest }
             }
             Plan::Fetch(listed) => {
                 let viewer = self.viewer()?;
                 // The owner has not seen which bundle this is, so a blanket yes stops at friends.
-                let yes =
-                    record.request.yes && viewer.nearness(listed.public_key) == Nearness::Friend;
-                match Consent::ask(
-                    &viewer,
-                    (&listed, listed.release(&viewer.view)?),
-                    &record.actor,
-                    yes,
-                    &[],
-                )? {
-                    Ok(consent) => self.fetch_one(&consent).await.map(|_| listed.key())?,
+                let yes = request.yes && viewer.nearness(listed.public_key) == Nearness::Friend;
+                match Consent::ask(&viewer, &listed, Answer { actor, yes, named: &[] })? {
+                    Ok(consent) => self.obtain(&consent, None).await.map(drop)?,
                     Err(offer) => {
                         record.task.offer = Some(offer);
                         return Ok(Err(Outcome::NeedsConsent));
                     }
                 }
+                let mut fetched = [self.viewer()?.describe(&listed.key())?];
+                self.refresh_global(&mut fetched).await;
+                resolution.notes.append(&mut fetched[0].notes);
+                listed.key()
             }
         };
-        let viewer = self.viewer()?;
-        let workflows =
-            workflows(&self.blobs, &viewer.listed(&key)?.release(&viewer.view)?).await?;
+        let release = self.pinned(&key)?;
+        resolution.notes.extend(lacking_tools(&release));
+        let workflows = workflows(&self.blobs, &release).await?;
         record.task.workflow = match &record.request.workflow {
             Some(name) => Some(named(&workflows, name)?.name.clone()),
             None => blocking(|| meant_for(&workflows, &key.bundle, &intent))?,
@@ -70,10 +84,16 @@ impl Node {
         Ok(Ok(key))
     }
 
+    /// The signing that a task's content was checked against. A later release does not replace it.
+    pub(super) fn pinned(&self, key: &ReleaseKey) -> Result<VerifiedRelease> {
+        let removed = || Error::new(Kind::Conflict, format!("{} was removed", key.bundle.id));
+        library::held(&self.ledger.read()?, key)?.ok_or_else(removed)
+    }
+
     /// The real path of a folder that commands may see: not the node's home, in it or around it.
     pub(super) fn allowed_dir(&self, dir: &Path) -> Result<PathBuf> {
         let refuse = |why: String| Error::new(Kind::Invalid, why).about(dir.display());
-        let real = absolute(dir)?.canonicalize().map_err(|cause| refuse(cause.to_string()))?;
+        let real = dir.canonicalize().map_err(|cause| refuse(cause.to_string()))?;
         let home = self.home.path();
         if !real.is_dir() {
             return Err(refuse("it is not a folder".into()));

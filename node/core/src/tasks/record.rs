@@ -92,6 +92,21 @@ impl Record {
         }
     }
 
+    /// Refuses another's task to anyone but the owner.
+    pub(super) fn of(self, actor: &Actor) -> Result<Self> {
+        let others = || Error::new(Kind::Forbidden, "that task was made with another token");
+        (actor.is_owner() || self.actor == *actor).then_some(self).ok_or_else(others)
+    }
+
+    /// The task as `actor` may see it. What is held, only a reviewer sees.
+    pub(super) fn shown_to(mut self, actor: &Actor) -> Task {
+        if !actor.is_owner() {
+            self.task.gate.held = None;
+            self.task.gate.findings.iter_mut().for_each(|finding| finding.text.clear());
+        }
+        self.task
+    }
+
     /// Writes it back, and gives the task as it now stands.
     pub(super) fn save(&mut self, change: &Change) -> Result<Task> {
         self.task.updated_at = Timestamp::now();

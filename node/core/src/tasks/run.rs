@@ -17,22 +17,15 @@ use crate::{Error, Node, Result, audit::Note, blocking, bundles::workflows, cata
 /// The node, as one task's run sees it.
 struct TaskHost<'a> {
     node: &'a Node,
-    number: u64,
+    record: &'a Record,
     release: &'a ReleaseKey,
 }
 
 impl Node {
     /// Takes a task as far as it can go, and records how that ended.
     pub(super) async fn drive(&self, number: u64) {
-        let failure = match self.advance(number).await {
-            Ok(()) => return,
-            Err(Error(error)) => [Some(error.message), error.details.hint]
-                .into_iter()
-                .flatten()
-                .collect::<Vec<_>>()
-                .join("; "),
-        };
-        let failure = self.ledger.secrets.redact(&failure).into_owned();
+        let Err(error) = self.advance(number).await else { return };
+        let failure = self.ledger.secrets.redact(&error.in_full()).into_owned();
         let recorded = self.update(number, |change, record| {
             record.end(Outcome::Failed);
             record.task.error = Some(failure.clone());
@@ -85,10 +78,7 @@ impl Node {
     }
 
     async fn run(&self, record: &Record, key: &ReleaseKey) -> Result<Ending> {
-        let viewer = self.viewer()?;
-        let release = viewer.listed(key)?.release(&viewer.view)?;
-        let journal = record.journal(&viewer.view)?;
-        drop(viewer);
+        let (release, journal) = (self.pinned(key)?, record.journal(&self.ledger.read()?)?);
         let workflow = match &record.task.workflow {
             Some(name) => named(&workflows(&self.blobs, &release).await?, name)?.clone(),
             None => Workflow::default(),
@@ -98,7 +88,7 @@ impl Node {
             false => None,
         };
         let run = Run {
-            host: &TaskHost { node: self, number: record.number, release: key },
+            host: &TaskHost { node: self, record, release: key },
             intent: record.task.intent(),
             workflow: &workflow,
             permissions: &release.permissions,
@@ -215,16 +205,25 @@ impl Node {
 
 impl Host for TaskHost<'_> {
     async fn passages(&self, intent: &str) -> Result<Vec<Passage>, HostError> {
-        let passages = self.node.answering(&self.release.bundle, intent).await?;
-        // The index holds only the installed release, and the task has pinned its own.
-        match library::installed(&self.node.ledger.read()?, &self.release.bundle)? {
-            Some(installed) if installed.digest == self.release.digest => Ok(passages),
-            _ => Err("the bundle was replaced or removed while the task ran; ask again".into()),
-        }
+        // The same view as the decision had, unless the bundle came from a folder that was named.
+        let project =
+            self.node.viewer_in(&self.record.actor, self.record.request.project.as_deref())?;
+        let passages = match project
+            .shelf(&self.release.bundle)?
+            .installed()
+            .filter(|it| it.key() == *self.release)
+        {
+            Some(release) => self.node.answering(&project, release, intent).await,
+            None => {
+                let viewer = self.node.viewer()?;
+                self.node.answering(&viewer, &viewer.listed(self.release)?, intent).await
+            }
+        };
+        Ok(passages?)
     }
 
     fn record(&self, entry: &Entry) -> Result<(), HostError> {
-        Ok(self.node.update(self.number, |change, record| {
+        Ok(self.node.update(self.record.number, |change, record| {
             if let Entry::Started { step, command, assessment } = entry {
                 not_revoked(change, self.release)?;
                 let note =

@@ -1,0 +1,7 @@
+//! MCP on standard input and output.
+
+use crate::{Exit, Output, Result, session::Target};
+
+pub(super) async fn run(_: &Target, _: Output) -> Result {
+    Ok(Exit::Failed)
+}

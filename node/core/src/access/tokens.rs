@@ -1,0 +1,89 @@
+//! Scoped tokens.
+
+use api::{
+    Kind,
+    access::{CreateToken, ListTokens, RevokeToken, Scope, Token},
+};
+use jiff::Timestamp;
+use protocol::Digest;
+use store::records::{Table, View};
+
+use super::{Actor, new_token};
+use crate::{Error, Node, Result, audit::Note, page};
+
+/// By name. A revoked token stays, so that a name in the audit log never comes to mean another.
+const TOKENS: Table<str, Token> = Table::new("tokens");
+/// The names, by the hash of the secret.
+const NAMES: Table<str, String> = Table::new("tokens.names");
+
+impl Node {
+    /// Lists tokens, by name.
+    pub async fn list_tokens(
+        &self,
+        _: &Actor,
+        ListTokens { limit, cursor }: ListTokens,
+    ) -> Result<Vec<Token>> {
+        Ok(page(
+            TOKENS.all(&self.ledger.read()?)?,
+            |token| Some(&token.name) > cursor.as_ref(),
+            limit,
+        ))
+    }
+
+    /// Makes a token. Its secret is in this reply and nowhere else.
+    pub async fn create_token(
+        &self,
+        actor: &Actor,
+        CreateToken { name, scope }: CreateToken,
+    ) -> Result<Token> {
+        if scope == Scope::Owner {
+            return Err(Error::new(Kind::Invalid, "a token's scope is `read` or `publish`"));
+        }
+        let secret = new_token();
+        self.ledger.change(|change| {
+            let numbered = format!("{scope}-{}", TOKENS.keys(change, |_| true)?.len() + 1);
+            let name = name.map_or(numbered, |name| name.to_string());
+            if TOKENS.get(change, &name)?.is_some() {
+                return Err(Error::new(
+                    Kind::Conflict,
+                    format!("a token named `{name}` exists, or once did"),
+                ));
+            }
+            let token =
+                Token { name, scope, created_at: Timestamp::now(), revoked_at: None, token: None };
+            TOKENS.put(change, &token.name, &token)?;
+            NAMES.put(change, &Digest::of(secret.as_bytes()).hex(), &token.name)?;
+            self.ledger.audit(
+                change,
+                Note::new(actor.name(), "token.created", format!("{}, to {scope}", token.name)),
+            )?;
+            Ok(Token { token: Some(secret), ..token })
+        })
+    }
+
+    /// Makes a token useless from now on.
+    pub async fn revoke_token(
+        &self,
+        actor: &Actor,
+        RevokeToken { name }: RevokeToken,
+    ) -> Result<Token> {
+        self.ledger.change(|change| {
+            let mut token = TOKENS.get(change, &name)?.ok_or_else(|| {
+                Error::new(Kind::NotFound, format!("no token is named {name:?}"))
+                    .hint("see `bundlefabric token list`")
+            })?;
+            token.revoked_at.get_or_insert_with(Timestamp::now);
+            TOKENS.put(change, &name, &token)?;
+            self.ledger.audit(change, Note::new(actor.name(), "token.revoked", name.clone()))?;
+            Ok(token)
+        })
+    }
+}
+
+/// Whoever has the unrevoked token with that hash.
+pub(super) fn holder(view: &impl View, hash: Digest) -> Result<Option<Actor>> {
+    let token =
+        NAMES.get(view, &hash.hex())?.map(|name| TOKENS.get(view, &name)).transpose()?.flatten();
+    let live = token.filter(|token| token.revoked_at.is_none());
+    Ok(live.map(|Token { name, scope, .. }| Actor { name: format!("token:{name}"), scope }))
+}

@@ -1,0 +1,127 @@
+//! `install`: choose, consent, fetch, write, lock.
+
+use std::collections::BTreeSet;
+
+use api::{
+    Remote,
+    installs::{Install, Installation},
+};
+use install::Locked;
+use protocol::Audience;
+
+use super::{Site, choose, report, upstream, write::Job};
+use crate::{
+    Actor, Error, Node, Result,
+    bundles::{Answer, Consent, Listed, Viewer, needs_consent},
+};
+
+impl Node {
+    /// Writes bundles as skills where agents read them. With no REF, exactly what the lockfile names.
+    pub async fn install(&self, actor: &Actor, call: Install) -> Result<Installation> {
+        let _turn = self.installing.lock().await;
+        let mut site = self.site(actor, call.place.clone())?;
+        if call.refs.is_empty() && !call.mcp {
+            site = site.with_skills()?;
+        }
+        let upstream = upstream::connect(call.upstream.as_ref())?;
+        let is_locked = |text: &String| {
+            text.parse().ok().filter(|name| call.update && site.lock.skills.contains_key(name))
+        };
+        let refs: Vec<_> =
+            call.refs.iter().filter(|text| is_locked(text).is_none()).cloned().collect();
+        let kept = match &call.refs[..] {
+            [] => site.lock.skills.keys().cloned().collect(),
+            named => named.iter().filter_map(is_locked).collect(),
+        };
+        let named = self
+            .learn(upstream.as_ref(), &refs, site.lock.skills.values().map(Locked::key).collect())
+            .await?;
+
+        let viewer = self.viewer()?;
+        let chosen = choose::choose(&viewer, &site, &call, kept, &named)?;
+        let mut jobs: Vec<_> = chosen
+            .into_iter()
+            .map(|(name, locked)| Job { report: report(&viewer, &name, &locked), locked })
+            .collect();
+        let answer = Answer { actor, yes: call.yes, named: &call.consents };
+        self.gather(&viewer, &site, &mut jobs, answer, upstream.as_ref()).await?;
+        drop(viewer);
+
+        let paused = call.pause && self.look_for_hidden(&mut jobs).await;
+        let mut notes = Vec::new();
+        if !paused {
+            self.write_skills(actor, &mut site, &mut jobs, call.force).await?;
+            notes = self.copies.take_back_revoked();
+        }
+        if call.mcp && !paused {
+            let locked = || {
+                site.lock.skills.values().flat_map(|it| it.agents.clone()).collect::<BTreeSet<_>>()
+            };
+            let agents = [call.agents.iter().copied().collect(), locked(), site.place.agents()]
+                .into_iter()
+                .find(|it| !it.is_empty());
+            for agent in agents.unwrap_or_default() {
+                let (file, changed) =
+                    site.place.add_mcp(agent, &["mcp".into()]).map_err(Error::invalid)?;
+                notes.push(format!(
+                    "the MCP server {} in {}",
+                    if changed { "is now" } else { "was already" },
+                    file.display()
+                ));
+            }
+        }
+        Ok(Installation { skills: jobs.into_iter().map(|job| job.report).collect(), paused, notes })
+    }
+
+    /// Gets the content of every job, after one consent for all that is not here yet.
+    async fn gather(
+        &self,
+        viewer: &Viewer,
+        site: &Site,
+        jobs: &mut [Job],
+        answer: Answer<'_>,
+        upstream: Option<&Remote>,
+    ) -> Result<()> {
+        let (mut offers, mut consents, mut waiting) = (Vec::new(), Vec::new(), Vec::new());
+        for Job { locked, report } in jobs {
+            match Listed::find(&viewer.view, &locked.key())? {
+                None => report.problems.push(format!(
+                    "this node has not heard of that release; befriend its publisher, {}, or use --node",
+                    mesh::NodeId(locked.publisher)
+                )),
+                Some(Listed { revoked: Some(reason), .. }) => {
+                    report.problems.push(format!("it was revoked: {reason}; run `bundlefabric install --update`, or uninstall it"));
+                    report.notes = self.copies.take_back(&report.name, &site.folders(&report.name, locked)?)?;
+                }
+                Some(release) if release.held => {
+                    let is_private = release.audience == Audience::Owner && !site.is_global();
+                    report.notes.extend(is_private.then(|| "colleagues can't install it until it is published".into()));
+                }
+                Some(release) => match Consent::ask(viewer, &release, answer)? {
+                    Ok(consent) => {
+ consents.push(consent);
+ waiting.push(report);
+ }
+                    Err(offer) => offers.push(offer),
+                },
+            }
+        }
+        if upstream.is_none()
+            && !(offers.is_empty()
+                && consents.iter().all(|it| it.release().public_key == self.me()))
+        {
+            self.online().map_err(|error| {
+                error
+                    .hint("run `bundlefabric start`, or install from a team's node with --node URL")
+            })?;
+        }
+        if !offers.is_empty() {
+            return Err(needs_consent(offers));
+        }
+        for (report, result) in waiting.into_iter().zip(self.obtain_all(&consents, upstream).await)
+        {
+            report.problems.extend(result.err().map(|error| error.in_full()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,86 @@
+//! Installing from a team's node over its API, in place of the mesh: both sides of it.
+
+use std::collections::BTreeSet;
+
+use api::{
+    Kind, Remote,
+    installs::{GetStatements, Statements, Upstream},
+};
+use protocol::{Arrival, ReleaseKey, Slot};
+
+use crate::{
+    Actor, Error, Node, Result,
+    bundles::{Among, Viewer},
+    catalog,
+};
+
+impl Node {
+    /// Gives the signed releases and revocations of the bundles that a caller names.
+    pub async fn statements(
+        &self,
+        _: &Actor,
+        GetStatements { refs, releases }: GetStatements,
+    ) -> Result<Statements> {
+        let viewer = self.viewer()?;
+        let named = named(&viewer, &refs)?;
+        let bundles: BTreeSet<_> = named.iter().chain(&releases).map(|key| &key.bundle).collect();
+        let mut statements = Vec::new();
+        for bundle in bundles {
+            for listed in viewer
+                .shelf(bundle)?
+                .releases
+                .iter()
+                .filter(|it| !it.draft || named.contains(&it.key()))
+            {
+                statements.push(listed.release(&viewer.view)?.statement().clone());
+                statements
+                    .extend(catalog::statement(&viewer.view, &Slot::Revocation(listed.key()))?);
+            }
+        }
+        Ok(Statements { named, statements })
+    }
+
+    /// Learns what there is to know about `refs` and `locked`, and gives the releases that `refs` name.
+    pub(super) async fn learn(
+        &self,
+        upstream: Option<&Remote>,
+        refs: &[String],
+        locked: Vec<ReleaseKey>,
+    ) -> Result<Vec<ReleaseKey>> {
+        let Some(upstream) = upstream else {
+            self.catch_up().await;
+            return named(&self.viewer()?, refs);
+        };
+        let Statements { named, statements } =
+            upstream.call(GetStatements { refs: refs.into(), releases: locked }).await?;
+        let verified = statements
+            .into_iter()
+            .map(protocol::Statement::verify)
+            .collect::<Result<Vec<_>, _>>()?;
+        self.ledger.change(|change| {
+            verified
+                .iter()
+                .try_for_each(|it| Ok(catalog::admit(change, it, Arrival::Owner)?.map(drop)?))
+        })?;
+        Ok(named)
+    }
+}
+
+pub(super) fn connect(upstream: Option<&Upstream>) -> Result<Option<Remote>> {
+    upstream
+        .map(|it| Remote::new(&it.url, &it.token).map_err(|error| Error::new(Kind::Invalid, error)))
+        .transpose()
+}
+
+/// For each REF the release that the owner has installed, and so could read; else the newest.
+fn named(viewer: &Viewer, refs: &[String]) -> Result<Vec<ReleaseKey>> {
+    let mut named = Vec::new();
+    for reference in refs {
+        for found in viewer.find_all(reference, Among::All)? {
+            named.push(
+                viewer.unrevoked(found.prefer(|it| it.installed && it.revoked.is_none()))?.key(),
+            );
+        }
+    }
+    Ok(named)
+}

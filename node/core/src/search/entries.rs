@@ -1,0 +1,76 @@
+//! What of a bundle goes into an index.
+
+use protocol::{BundleKey, File, Limits, Manifest, VerifiedBundle, VerifiedRelease, layout};
+use reader::Format;
+use store::index::{Edit, Passage};
+use tokio::runtime::Handle;
+
+use super::Search;
+use crate::{Result, bundles::workflows};
+
+/// Folders of a bundle that hold instructions and settings, not knowledge to quote.
+const NOT_KNOWLEDGE: [&str; 5] = ["agents/", "policies/", "prompts/", "tests/", "tools/"];
+
+impl Search {
+    /// Adds the manifest of `release`, and `with_content` its passages. False if the content is
+    /// damaged: one such bundle must not stop all search. It blocks.
+    pub(super) fn add(
+        &self,
+        edit: &mut Edit,
+        release: &VerifiedRelease,
+        with_content: bool,
+    ) -> Result<bool> {
+        if !with_content {
+            edit.add_manifest(&release.bundle(), release.manifest())?;
+            return Ok(true);
+        }
+        Handle::current().block_on(async {
+            match self.blobs.load(release).await {
+                Err(error) if error.is_damage() => Ok(false),
+                bundle => self.add_content(edit, &bundle?).await.map(|()| true),
+            }
+        })
+    }
+
+    async fn add_content(&self, edit: &mut Edit, bundle: &VerifiedBundle) -> Result<()> {
+        let (release, key) = (bundle.release(), bundle.release().bundle());
+        let mut manifest = Manifest::clone(release.manifest());
+        // Only a bundle that declares a tool has a workflow that does more than search would.
+        if !release.permissions.tools.is_empty() {
+            let workflows = workflows(&self.blobs, release).await.unwrap_or_default();
+            manifest.capabilities.splice(..0, workflows.0.iter().map(agent::Workflow::purpose));
+        }
+        edit.add_manifest(&key, &manifest)?;
+
+        for (file, format) in bundle.content().files().iter().filter_map(knowledge) {
+            let (path, bytes) = (file.path.as_str(), self.blobs.read(file).await?);
+            let source = path
+                .strip_prefix(layout::KNOWLEDGE)
+                .or(path.strip_prefix(layout::SKILL))
+                .unwrap_or(path);
+            add_document(edit, &key, source, format, &reader::decode(&bytes).unwrap_or_default())?;
+        }
+        Ok(())
+    }
+}
+
+/// Adds a document's passages to an index.
+pub(crate) fn add_document(
+    edit: &mut Edit,
+    bundle: &BundleKey,
+    source: &str,
+    format: Format,
+    text: &str,
+) -> Result<()> {
+    for pipeline::Chunk { lines, heading, text } in pipeline::chunk(text, format) {
+        edit.add_passage(bundle, &Passage { source: source.into(), lines, heading, text })?;
+    }
+    Ok(())
+}
+
+fn knowledge(file: &File) -> Option<(&File, Format)> {
+    let path = file.path.as_str();
+    let is_knowledge = Limits::DOCUMENT.check(file.hashes.size).is_ok()
+        && !NOT_KNOWLEDGE.iter().any(|folder| path.starts_with(folder));
+    Format::of(path).filter(|_| is_knowledge).map(|format| (file, format))
+}
