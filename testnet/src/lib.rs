@@ -5,7 +5,6 @@
 mod bench;
 mod demo;
 mod error;
-mod git;
 mod node;
 mod playground;
 mod program;

@@ -29,6 +29,9 @@ pub(crate) enum Command {
         /// How many times to measure each thing
         #[arg(long, value_name = "N", default_value_t = 21, value_parser = clap::value_parser!(u16).range(1..))]
         runs: u16,
+        /// Measure adding, installing and searching these Agent Skills instead, beside `skills` on the PATH
+        #[arg(long, value_name = "DIR", value_parser = absolute)]
+        skills: Option<PathBuf>,
     },
 }
 
@@ -68,8 +71,8 @@ impl Command {
                     format!("removed {}", show::count(stopped.len() as u64, "node", "nodes"))
                 })
             }
-            Self::Bench { runs } => {
-                out.data(&testnet::bench(&program, runs.into()).map_err(failed)?[..], show::figures)
+            Self::Bench { runs, skills } => {
+                out.data(&testnet::bench(&program, runs.into(), skills.as_deref()).map_err(failed)?[..], show::figures)
             }
         }
     }

@@ -1,37 +1,26 @@
-//! Timings of whole processes, as a user feels them, and the daemon's memory.
+//! Sharing a bundle, the commands that go through the daemon, and the daemon's memory.
 
 use std::{
+    path::Path,
     process::Command,
     time::{Duration, Instant},
 };
 
-use serde::Serialize;
-
-use crate::{Error, Node, Program, Ran, Result, git::Git, write_files};
+use super::{Samples, git::Git, milliseconds};
+use crate::{Error, Node, Program, Ran, Result, write_files};
 
 /// How long a daemon is left alone before its memory is read.
 const IDLE: Duration = Duration::from_secs(10);
 const FILES: usize = 50;
 const FILE_BYTES: usize = 4096;
 
-/// One thing, measured several times.
-#[derive(Debug, Clone, Serialize)]
-pub struct Figure {
-    pub what: String,
-    pub unit: &'static str,
-    pub median: f64,
-    pub lowest: f64,
-    pub highest: f64,
-}
-
-/// Measurements by what they are of, in the order first taken.
-#[derive(Default)]
-struct Samples(Vec<(String, &'static str, Vec<f64>)>);
-
-/// Measures each thing `runs` times. Ours and git's take turns, on the same files.
-pub fn bench(program: &Program, runs: usize) -> Result<Vec<Figure>> {
-    let folder = tempfile::Builder::new().prefix("bundlefabric-bench-").tempdir()?;
-    let folder = folder.path();
+/// Ours and git's take turns, on the same files.
+pub(super) fn measure(
+    program: &Program,
+    folder: &Path,
+    runs: usize,
+    samples: &mut Samples,
+) -> Result<()> {
     let (studio, laptop) =
         (Node::started(program, folder, "studio")?, Node::started(program, folder, "laptop")?);
     studio.befriend(&laptop)?;
@@ -39,7 +28,6 @@ pub fn bench(program: &Program, runs: usize) -> Result<Vec<Figure>> {
     std::fs::create_dir(&repositories)?;
     let git = Git::serve(&repositories)?;
 
-    let mut samples = Samples::default();
     samples.add("idle daemon with one friend", "MB", idle_megabytes(&laptop)?);
     for run in 0..runs {
         let id = format!("bundle-{run}");
@@ -72,39 +60,7 @@ pub fn bench(program: &Program, runs: usize) -> Result<Vec<Figure>> {
         samples.time("list, with no daemon", || laptop.ok(&["list"]))?;
         samples.time("start", || laptop.ok(&["start"]))?;
     }
-    Ok(samples.figures())
-}
-
-impl Samples {
-    fn add(&mut self, what: &str, unit: &'static str, value: f64) {
-        match self.0.iter_mut().find(|(known, ..)| known == what) {
-            Some((.., values)) => values.push(value),
-            None => self.0.push((what.into(), unit, vec![value])),
-        }
-    }
-
-    fn time<T>(&mut self, what: &str, work: impl FnOnce() -> Result<T>) -> Result<()> {
-        let start = Instant::now();
-        work().map(|_| self.add(what, "ms", milliseconds(start)))
-    }
-
-    fn figures(self) -> Vec<Figure> {
-        let figure = |(what, unit, mut values): (_, _, Vec<f64>)| {
-            values.sort_by(f64::total_cmp);
-            Figure {
-                what,
-                unit,
-                median: values[values.len() / 2],
-                lowest: values[0],
-                highest: values[values.len() - 1],
-            }
-        };
-        self.0.into_iter().map(figure).collect()
-    }
-}
-
-fn milliseconds(since: Instant) -> f64 {
-    since.elapsed().as_secs_f64() * 1e3
+    Ok(())
 }
 
 fn idle_megabytes(node: &Node) -> Result<f64> {
