@@ -36,7 +36,8 @@ struct Tool {
 impl Permissions {
     pub(crate) fn of(files: &[File], tools_file: Option<&[u8]>) -> Result<Self, YamlError> {
         let file = tools_file.map(yaml::from_bundle::<Option<ToolsFile>>).transpose()?.flatten();
-        let mut permissions = Self { scripts: files.iter().any(File::is_script), ..Self::default() };
+        let mut permissions =
+            Self { scripts: files.iter().any(File::is_script), ..Self::default() };
         for tool in file.and_then(|file| file.tools).unwrap_or_default() {
             if tool.enabled != Some(false) {
                 permissions.tools.insert(tool.id);
@@ -84,7 +85,9 @@ mod tests {
     fn a_tool_with_a_type_is_known_by_its_id() {
         let tools = "tools:\n- {id: inspector, type: browser_automation, enabled: true}\n\
                      - {id: runner, type: code_execution, enabled: false}";
-        assert!(content(&[("tools/tools.yaml", tools)]).permissions().tools.iter().eq(["inspector"]));
+        assert!(
+            content(&[("tools/tools.yaml", tools)]).permissions().tools.iter().eq(["inspector"])
+        );
     }
 
     #[test]

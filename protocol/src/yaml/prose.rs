@@ -103,8 +103,12 @@ mod tests {
     fn only_what_does_not_read_gets_quotes() {
         let kept = "a: |\n  name: b: c\nlist: [\n  x,\n]\n# c: d: e\nopen: [x\n";
         let typed = "hint: [a] [b]\r\ndescription:\n  It's for: x\n  and y\n\nm:\n  k: @me\n";
-        let quoted = "hint: '[a] [b]'\r\ndescription:\n  'It''s for: x\n  and y'\n\nm:\n  k: '@me'\n";
-        assert_eq!(quote_prose(&[kept, typed].concat(), Prose::Frontmatter), [kept, quoted].concat());
+        let quoted =
+            "hint: '[a] [b]'\r\ndescription:\n  'It''s for: x\n  and y'\n\nm:\n  k: '@me'\n";
+        assert_eq!(
+            quote_prose(&[kept, typed].concat(), Prose::Frontmatter),
+            [kept, quoted].concat()
+        );
         assert_eq!(quote_prose(typed, Prose::Manifest), typed);
     }
 }

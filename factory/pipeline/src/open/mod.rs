@@ -9,7 +9,10 @@ mod skill;
 mod tests;
 pub(crate) mod unpack;
 
-use std::{io::ErrorKind, path::{Path, PathBuf}};
+use std::{
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
 
 use protocol::layout;
 
@@ -36,8 +39,9 @@ impl Package {
         let unpacked = unpack::unpack(path, tmp)?;
         let root = unpack::unwrapped(unpacked.path());
         let shown = root.strip_prefix(unpacked.path()).into_iter().flatten();
-        let package = open_folder(&root, &path.iter().chain(shown).collect::<PathBuf>())?;
-        Ok(Self { unpacked: Some(unpacked), ..package })
+        let mut package = open_folder(&root, &path.iter().chain(shown).collect::<PathBuf>())?;
+        package.unpacked = Some(unpacked);
+        Ok(package)
     }
 }
 

@@ -46,8 +46,14 @@ pub(super) fn parse(yaml: &str) -> Result<Vec<Field>, Fault> {
                 is_block = style == StructureStyle::Block;
                 entries = Some(reader.entries(1)?);
             }
-            (Event::MappingStart { .. } | Event::SequenceStart { .. } | Event::Scalar { .. }, at) => {
-                return Err(Fault::new(at.start.line(), "expected a line such as `name: my-skill`"));
+            (
+                Event::MappingStart { .. } | Event::SequenceStart { .. } | Event::Scalar { .. },
+                at,
+            ) => {
+                return Err(Fault::new(
+                    at.start.line(),
+                    "expected a line such as `name: my-skill`",
+                ));
             }
             _ => {}
         }
@@ -70,7 +76,8 @@ pub(super) fn parse(yaml: &str) -> Result<Vec<Field>, Fault> {
             true => yaml[bounds[0]..bounds[1]].into(),
             false => format!("{}: {}\n{}", scalar(&key), value.flow(), comment_lines(&comments)),
         };
-        let has_tab = syntax.lines().any(|line| line.split('#').take(1).any(|it| it.contains('\t')));
+        let has_tab =
+            syntax.lines().any(|line| line.split('#').take(1).any(|it| it.contains('\t')));
         let is_strict = is_strict
             && stand_alone
             && !has_tab
@@ -142,7 +149,8 @@ impl<'a> Reader<'a> {
             if !keys.insert(key.clone()) {
                 return Err(fault(format!("the key {key:?} is there twice")));
             }
-            let (value, _) = self.value(depth)?.ok_or_else(|| fault("a value is missing".into()))?;
+            let (value, _) =
+                self.value(depth)?.ok_or_else(|| fault("a value is missing".into()))?;
             if let Value::Map(_) = value {
                 indents.insert(self.indent);
             }
@@ -167,7 +175,11 @@ impl<'a> Reader<'a> {
                 let is_plain = matches!(style, ScalarStyle::Plain { .. });
                 let is_strict = tag.is_none() && !(is_plain && value.contains('\t'));
                 let is_null = is_plain && matches!(&*value, "~" | "null");
-                (Value::Text(if is_null { String::new() } else { value.into() }), anchor_id, is_strict)
+                (
+                    Value::Text(if is_null { String::new() } else { value.into() }),
+                    anchor_id,
+                    is_strict,
+                )
             }
             Event::SequenceStart { style, anchor_id, tag, .. } => {
                 let mut items = Vec::new();

@@ -1,7 +1,9 @@
 //! Writes a skill for a bundle that was not made of one.
 
 use bytes::Bytes;
-use protocol::{BundlePath, Content, Digest, Entry, File, Listing, Manifest, SkillFile, SkillName, layout};
+use protocol::{
+    BundlePath, Content, Digest, Entry, File, Listing, Manifest, SkillFile, SkillName, layout,
+};
 
 use super::{
     INSTRUCTIONS, Skill, SkillError, cut, instructions::DESCRIPTION_MAX, prompt_file, value::line,
@@ -48,7 +50,11 @@ pub(super) fn skill(
             }
             *section = Some(format!("Read {} first, and follow it.", link(&path)));
         } else if path.as_str().starts_with(REFERENCES) {
-            knowledge.push(format!("- {}{}", link(&path), title(&path, &bytes).unwrap_or_default()));
+            knowledge.push(format!(
+                "- {}{}",
+                link(&path),
+                title(&path, &bytes).unwrap_or_default()
+            ));
         } else if file.is_script() {
             scripts.push(format!("- {}", link(&path)));
         }
@@ -56,7 +62,8 @@ pub(super) fn skill(
     }
 
     let mut write = |path: &str, text: String| {
-        path.parse().map(|path| files.push(SkillFile { path, executable: false, bytes: text.into() }))
+        path.parse()
+            .map(|path| files.push(SkillFile { path, executable: false, bytes: text.into() }))
     };
     if knowledge.len() > LISTED_FILES {
         write(INDEX, format!("# Knowledge\n\n{}\n", knowledge.join("\n")))?;
@@ -162,7 +169,8 @@ fn title(path: &BundlePath, bytes: &[u8]) -> Option<String> {
     reader::Format::of(path.as_str()).filter(|format| *format == reader::Format::Markdown)?;
     let text = reader::decode(bytes)?;
     let mut prose = text.lines().take(30).take_while(|line| !line.starts_with("```"));
-    let heading = prose.find_map(|it| it.strip_prefix('#')?.trim_start_matches('#').strip_prefix(' '));
+    let heading =
+        prose.find_map(|it| it.strip_prefix('#')?.trim_start_matches('#').strip_prefix(' '));
     Some(format!(": {}", cut(heading?.trim(), 100)))
 }
 

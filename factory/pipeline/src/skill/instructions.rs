@@ -159,7 +159,9 @@ fn first_words(markdown: &str) -> Option<String> {
             Event::Start(Tag::Paragraph | Tag::Heading { .. }) => text.clear(),
             Event::Text(part) | Event::Code(part) => text.push_str(&part),
             Event::SoftBreak | Event::HardBreak => text.push(' '),
-            Event::End(end @ (TagEnd::Paragraph | TagEnd::Heading(_))) if !text.trim().is_empty() => {
+            Event::End(end @ (TagEnd::Paragraph | TagEnd::Heading(_)))
+                if !text.trim().is_empty() =>
+            {
                 let words = cut(text.trim(), DESCRIPTION_MAX).to_owned();
                 if end == TagEnd::Paragraph {
                     return Some(words);

@@ -48,7 +48,9 @@ pub enum Purpose {
 pub enum SkillError {
     #[error("{}: line {line}: {cause}", file.display())]
     Invalid { file: PathBuf, line: usize, cause: String },
-    #[error("its SKILL.md allows tools that the bundle does not declare, so no consent showed them: {0:?}")]
+    #[error(
+        "its SKILL.md allows tools that the bundle does not declare, so no consent showed them: {0:?}"
+    )]
     UndeclaredTools(Vec<String>),
     #[error("it is too large to be a skill: {0}")]
     TooLarge(#[from] LimitExceeded),
@@ -84,7 +86,8 @@ impl Fault {
 /// The file that tells an agent how to use a bundle: a skill's `SKILL.md`, else the system prompt.
 pub fn prompt_file(bundle: &Content) -> Option<&File> {
     let named = bundle.manifest().prompt.iter().map(BundlePath::as_str);
-    instructions_file(bundle).or_else(|| named.chain(layout::PROMPTS).find_map(|it| bundle.file(it)))
+    instructions_file(bundle)
+        .or_else(|| named.chain(layout::PROMPTS).find_map(|it| bundle.file(it)))
 }
 
 /// The files whose bytes [`render`] needs.

@@ -54,7 +54,8 @@ impl Repair {
         } else if !lead.is_empty() {
             self.done.push("removed the blank space above the frontmatter".into());
         }
-        let quoted = |line| format!("quoted the text on line {line}, which YAML did not read as text");
+        let quoted =
+            |line| format!("quoted the text on line {line}, which YAML did not read as text");
         self.done.extend(unquoted.iter().map(quoted));
     }
 

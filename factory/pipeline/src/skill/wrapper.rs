@@ -66,7 +66,8 @@ impl Wrapper {
     }
 
     fn tools(&self) -> Option<String> {
-        let lines: String = self.tools.iter().map(|id| format!("  - id: {}\n", quoted(id))).collect();
+        let lines: String =
+            self.tools.iter().map(|id| format!("  - id: {}\n", quoted(id))).collect();
         (!lines.is_empty()).then(|| format!("tools:\n{lines}"))
     }
 }
