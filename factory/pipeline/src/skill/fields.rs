@@ -31,6 +31,7 @@ pub(super) struct Field {
 /// Reads a mapping. Empty YAML has no fields. Lines count from 1 within `yaml`.
 pub(super) fn parse(yaml: &str) -> Result<Vec<Field>, Fault> {
     let mut reader = Reader {
+        yaml,
         events: Parser::new_from_str(yaml),
         anchors: HashMap::new(),
         expanded: 0,
@@ -90,9 +91,8 @@ pub(super) fn parse(yaml: &str) -> Result<Vec<Field>, Fault> {
 
 /// Comments, each on a line of its own, in a form that no reader stumbles over.
 pub(super) fn comment_lines(comments: &[String]) -> String {
-    let line = |it: &String| it.replace("--", "- - ").replace(is_unprintable, " ") + "\n";
-    let is_safe = |it: &String| !it.contains("---") && !it.contains(is_unprintable);
-    comments.iter().map(|it| if is_safe(it) { format!("{it}\n") } else { line(it) }).collect()
+    let line = |it: &String| it.replace("---", "- - - ").replace(is_unprintable, " ") + "\n";
+    comments.iter().map(line).collect()
 }
 
 /// What `range` holds besides scalars: punctuation, white space and comments.
@@ -118,6 +118,7 @@ struct Entry {
 }
 
 struct Reader<'a> {
+    yaml: &'a str,
     events: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Value>,
     /// The size of what aliases have stood for.
@@ -173,7 +174,9 @@ impl<'a> Reader<'a> {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 self.scalars.push(bytes(&at));
                 let is_plain = matches!(style, ScalarStyle::Plain { .. });
-                let is_strict = tag.is_none() && !(is_plain && value.contains('\t'));
+                let trips = self.yaml.get(bytes(&at)).is_some_and(|it| it.contains('\t'))
+                    || matches!(&*value, "=" | "<<");
+                let is_strict = tag.is_none() && !(is_plain && trips);
                 let is_null = is_plain && matches!(&*value, "~" | "null");
                 (
                     Value::Text(if is_null { String::new() } else { value.into() }),

@@ -53,7 +53,7 @@ impl Instructions {
         };
         Ok(Self {
             has_bom: !bytes.starts_with(&text.as_bytes()[..text.len().min(2)]),
-            has_crlf: text.split_inclusive('\n').next().is_some_and(|it| it.ends_with("\r\n")),
+            has_crlf: text.trim_start().split('\n').next().is_some_and(|it| it.ends_with('\r')),
             lead: lead.into(),
             tools: field(&fields, "allowed-tools").map(tools).transpose()?.unwrap_or_default(),
             fields,
@@ -93,6 +93,9 @@ fn split(text: &str) -> Result<(&str, &str, &str), Fault> {
     let mut rest = text.trim_start();
     while let Some((_, after)) = rest.strip_prefix("<!--").and_then(|it| it.split_once("-->")) {
         rest = after.trim_start();
+    }
+    if rest.starts_with("---\r") && !rest.starts_with("---\r\n") {
+        return Err(Fault::new(1, "its lines end in a bare CR; save it with LF or CRLF"));
     }
     let is_fence = |line: &str| line.trim_end_matches([' ', '\t', '\r', '\n']) == "---";
     let mut lines = rest.split_inclusive('\n');

@@ -1,3 +1,4 @@
 mod archives;
 mod drafts;
 mod signed;
+mod skills;
