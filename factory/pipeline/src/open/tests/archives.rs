@@ -111,7 +111,9 @@ fn a_zipped_draft_follows_the_rules_of_a_folder() {
     let package = desk.open("b.zip").unwrap();
     assert_eq!(paths(&package), ["a.md", "b.md", "manifest.yaml"]);
     assert_eq!(bytes(&package, "b.md"), b"A");
-    assert!(refusal(zip([File("a.md", b"")])).ends_with("b.zip has no manifest.yaml"));
+    assert!(
+        refusal(zip([File("a.md", b"")])).ends_with("b.zip has no manifest.yaml and no SKILL.md")
+    );
 }
 
 #[test]
@@ -131,7 +133,7 @@ fn nothing_is_read_or_written_through_a_link_that_leaves_the_folder() {
     assert!(refusal(zip([MANIFEST, link()])).contains("\"up\" can't be in a bundle"));
     assert!(refusal(zip([MANIFEST, link(), File("up/out", b"")])).contains("\"up\""));
     assert!(refusal(zip([MANIFEST, link(), Link("up/out", "x")])).contains("\"up\""));
-    assert!(refusal(zip([link()])).ends_with("has no manifest.yaml"));
+    assert!(refusal(zip([link()])).ends_with("has no manifest.yaml and no SKILL.md"));
 }
 
 #[test]
