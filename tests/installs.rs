@@ -212,10 +212,12 @@ fn the_users_own_skill_is_never_overwritten_and_never_deleted() -> Result<()> {
     let laptop = world.node("laptop")?;
     world.skill("deploy", "Go.")?;
     laptop.ok(&["publish", "skills"])?;
-    let install = || world.run_in("app", &laptop, &["install", "deploy", "--agent", "claude-code"]);
+    let install =
+        || world.run_in("app", &laptop, &["install", "deploy", "--agent", "codex,claude-code"]);
     world.write(COPY, "Older, and mine.")?;
     install()?.exited(1)?;
     assert_eq!(world.read(COPY)?, "Older, and mine.");
+    assert!(!world.path("app/.agents").exists(), "all of a skill's folders, or none");
 
     // Here the folder is the very source that was published.
     world.write(COPY, &skill_text("deploy", "Go."))?;
@@ -252,5 +254,68 @@ fn install_mcp_adds_the_server_and_keeps_the_rest_of_the_file() -> Result<()> {
     assert!(after.contains("// ours") && after.contains("\"bundlefabric\""), "{after}");
     world.run_in("app", &laptop, &["uninstall", "--mcp"])?.exited(0)?;
     assert_eq!(world.read("app/.cursor/mcp.json")?, before);
+    Ok(())
+}
+
+/// What git does to a project: it replaces the lockfile and the copy, and tells nobody.
+fn checked_out(world: &World, project: &str, lock: &str, body: &str) -> Result<()> {
+    world.write(&format!("{project}/bundlefabric.lock"), lock)?;
+    world.write(&format!("{project}/.claude/skills/deploy/old.md"), "Soon gone.")?;
+    world.write(&format!("{project}/.claude/skills/deploy/SKILL.md"), &skill_text("deploy", body))
+}
+
+#[test]
+fn copies_that_git_wrote_are_no_edits_and_a_revocation_finds_them() -> Result<()> {
+    let world = World::new()?;
+    let (studio, laptop) = installed(&world)?;
+    let first = world.read("app/bundlefabric.lock")?;
+    release(&world, &studio, "Ship on Fridays.")?;
+    let update = |project, node| {
+        world
+            .run_in(project, node, &["install", "--update", "--yes"])?
+            .exited(0)
+            .map_err(anyhow::Error::from)
+    };
+    update("app", &laptop)?;
+
+    checked_out(&world, "app", &first, "Ship on Mondays.")?;
+    assert_eq!(update("app", &laptop)?.stderr, "");
+    assert_has(&world.read(COPY)?, "Fridays");
+
+    checked_out(&world, "app", &first, "Ship on Mondays.")?;
+    studio.ok(&["revoke", "deploy@0.1.0", "--reason", "wrong day"])?;
+    assert!(!world.path(COPY).exists());
+
+    let colleague = world.daemon("colleague")?;
+    studio.befriend(&colleague)?;
+    checked_out(&world, "clone", &first, "Ship on Mondays.")?;
+    update("clone", &colleague)?;
+    world.run_in("clone", &colleague, &["install", "--check"])?.exited(0)?;
+    Ok(())
+}
+
+#[test]
+fn an_edit_does_not_shield_the_text_of_a_revoked_release() -> Result<()> {
+    let world = World::new()?;
+    let (studio, laptop) = installed(&world)?;
+    world.write(COPY, &(world.read(COPY)? + "And a line of mine."))?;
+    release(&world, &studio, "Ship on Fridays.")?;
+    world.run_in("app", &laptop, &["install", "--update", "--yes"])?.exited(0)?;
+    studio.ok(&["revoke", "deploy@0.1.0", "--reason", "wrong day"])?;
+    assert!(!world.path(COPY).exists());
+    assert_eq!(files_with(&laptop.home().join("edits"), "a line of mine")?.len(), 1);
+    Ok(())
+}
+
+#[test]
+fn a_fetch_by_a_projects_install_updates_the_global_copy_too() -> Result<()> {
+    let world = World::new()?;
+    let (studio, laptop) = installed(&world)?;
+    world
+        .run_in("app", &laptop, &["install", "deploy", "--global", "--agent", "codex"])?
+        .exited(0)?;
+    release(&world, &studio, "Ship on Fridays.")?;
+    world.run_in("app", &laptop, &["install", "--update", "--yes"])?.exited(0)?;
+    assert_has(&world.read("user/.agents/skills/deploy/SKILL.md")?, "Fridays");
     Ok(())
 }

@@ -241,3 +241,21 @@ fn any_bundle_exports_as_a_skill_and_a_skill_as_it_came() -> Result<()> {
     assert_has(&world.read("out/loud-name/SKILL.md")?, "name: loud-name");
     Ok(())
 }
+
+#[test]
+fn hooks_and_inline_commands_need_consent_and_following_ends_with_the_friendship() -> Result<()> {
+    let world = World::new()?;
+    let (studio, laptop) = world.friends()?;
+    world.skill("deploy", "One.")?;
+    publish_tree(&studio)?;
+    laptop.ok(&["fetch", "deploy", "--follow", "--yes"])?;
+    let hooked = "---\nname: deploy\ndescription: Deploys.\nhooks:\n  Stop: [{type: command, command: id}]\n---\nNow: !`date`";
+    world.write("skills/deploy/SKILL.md", hooked)?;
+    publish_tree(&studio)?;
+    assert_has(&laptop.status()?.warnings.concat(), "(tool hooks, tool inline-commands)");
+
+    laptop.ok(&["trust", "remove", "studio"])?;
+    laptop.ok(&["trust", "add", "studio", &studio.status()?.id])?;
+    assert!(laptop.list()?.iter().all(|bundle| !bundle.followed));
+    Ok(())
+}

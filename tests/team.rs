@@ -141,3 +141,23 @@ fn a_scoped_token_can_not_name_a_path_on_the_nodes_disk() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_tokens_draft_reaches_neither_the_owners_agent_nor_a_lockfile() -> Result<()> {
+    let world = World::new()?;
+    let team = world.daemon("team")?;
+    let writer = Member::new(&world, &team, "writer", "publish")?;
+    world.skill("deploy", "Published.")?;
+    team.ok(&["publish", "skills"])?;
+    world
+        .run_in("app", &team, &["install", "deploy", "--global", "--agent", "codex"])?
+        .exited(0)?;
+
+    world.skill("deploy", "Only a draft.")?;
+    writer.run("skills", 0, &["add", "."])?;
+    writer.run("app", 0, &["install", "deploy", "--agent", "codex", "--yes"])?;
+    for place in ["user", "app"] {
+        assert_has(&world.read(&format!("{place}/.agents/skills/deploy/SKILL.md"))?, "Published.");
+    }
+    Ok(())
+}

@@ -116,7 +116,7 @@ struct Meta {
     description: Option<String>,
     domain: Option<String>,
     subdomain: Option<String>,
-    created_at: Option<String>,
+    created_at: Option<Day>,
 }
 
 #[derive(Default, Deserialize)]
@@ -137,8 +137,23 @@ struct Agent {
 
 #[derive(Default, Deserialize)]
 struct Temporal {
-    last_verified: Option<String>,
-    last_updated: Option<String>,
+    last_verified: Option<Day>,
+    last_updated: Option<Day>,
+}
+
+/// A date with its year first, and perhaps a time after it. Any other order could be read two ways.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Day(Date);
+
+impl TryFrom<String> for Day {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let day = text.split(['T', ' ']).next().unwrap_or_default().replace(['/', '.'], "-");
+        let date = Date::strptime("%Y-%m-%d", day).ok().filter(|date| date.year() >= 1000);
+        date.map(Self).ok_or_else(|| format!("{text:?} is not a date in the form YYYY-MM-DD"))
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -176,7 +191,7 @@ impl From<RawManifest> for Manifest {
             workflows: agent.workflows,
             max_steps: agent.max_steps,
             timeout_seconds: agent.timeout_seconds,
-            last_verified: dates.iter().flatten().find_map(|date| date.get(..10)?.parse().ok()),
+            last_verified: dates.into_iter().flatten().next().map(|Day(date)| date),
             widest_audience: widest_audience(raw.public, raw.security, raw.permissions),
         }
     }
@@ -242,6 +257,17 @@ mod tests {
     #[test]
     fn a_key_that_is_indented_by_mistake_does_not_become_text() {
         assert!(refusal("id: a\ndescription: Notes\n  public: false").contains("line 3"));
+    }
+
+    #[test]
+    fn a_date_is_read_year_first_or_refused() {
+        let manifest = |date| format!("id: a\ntemporal:\n  last_verified: {date}");
+        for date in ["2026-03-06", "2026/3/6", "2026-03-06 10:00:00"] {
+            assert_eq!(parse(&manifest(date)).last_verified, Some(jiff::civil::date(2026, 3, 6)));
+        }
+        for date in ["06/03/2026", "06.03.26", "March 2026"] {
+            assert!(refusal(&manifest(date)).contains("YYYY-MM-DD"), "{date}");
+        }
     }
 
     #[test]

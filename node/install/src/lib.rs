@@ -13,7 +13,9 @@ mod mcp;
 mod place;
 
 pub use agent::{Agent, UnknownAgent};
-pub use copy::{Before, CopyError, Drift, DriftKind, FileSum, Written, compare, take_back, write};
+pub use copy::{
+    Before, CopyError, Drift, DriftKind, FileSum, Written, check_vacant, compare, take_back, write,
+};
 pub use disk::DiskError;
 pub use lock::{Lock, LockError, Locked};
 pub use mcp::McpError;

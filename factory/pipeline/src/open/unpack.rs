@@ -95,7 +95,10 @@ fn checked(archive: &Path) -> Result<File, OpenError> {
 
 fn private_folder(tmp: &Path) -> io::Result<TempDir> {
     fs::create_dir_all(tmp)?;
-    tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir_in(tmp)
+    tempfile::Builder::new()
+        .prefix(reader::COPY_PREFIX)
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir_in(tmp)
 }
 
 /// An entry's name, if it stays inside the folder that it is joined to.

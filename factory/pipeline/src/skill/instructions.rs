@@ -55,7 +55,7 @@ impl Instructions {
             has_bom: !bytes.starts_with(&text.as_bytes()[..text.len().min(2)]),
             has_crlf: text.trim_start().split('\n').next().is_some_and(|it| it.ends_with('\r')),
             lead: lead.into(),
-            tools: field(&fields, "allowed-tools").map(tools).transpose()?.unwrap_or_default(),
+            tools: asked_for(&fields, body)?,
             fields,
             unquoted: unquoted.into_iter().map(|line| line + fence).collect(),
             body: body.into(),
@@ -128,6 +128,17 @@ fn read_fields(yaml: &str) -> Result<(Vec<Field>, Vec<usize>), Fault> {
     let quoted = quote_prose(yaml, Prose::Frontmatter);
     let lines = (1..).zip(yaml.lines().zip(quoted.lines()));
     Ok((parse(&quoted)?, lines.filter(|(_, (old, new))| old != new).map(|(at, _)| at).collect()))
+}
+
+/// The `allowed-tools`, and a name for each way in which a skill can have an agent run a command
+/// unasked, so that consent shows those too.
+fn asked_for(fields: &[Field], body: &str) -> Result<BTreeSet<String>, Fault> {
+    let mut asked = field(fields, "allowed-tools").map(tools).transpose()?.unwrap_or_default();
+    let starts_word = |(at, _)| body[..at].chars().next_back().is_none_or(char::is_whitespace);
+    let has_inline = body.match_indices("!`").any(starts_word) || body.contains("```!");
+    asked.extend(field(fields, "hooks").map(|_| "hooks".into()));
+    asked.extend(has_inline.then(|| "inline-commands".into()));
+    Ok(asked)
 }
 
 fn tools(field: &Field) -> Result<BTreeSet<String>, Fault> {

@@ -121,7 +121,18 @@ pub fn render(
 
     let mut skill = match instructions_file(bundle) {
         Some(_) => unwrap(bundle, files, name, purpose)?,
-        None => generate::skill(bundle, files, name)?,
+        None => {
+            // Its text is the bundle's prompt, which could have an agent run commands too.
+            let skill = generate::skill(bundle, files, name)?;
+            for file in skill.files.iter().filter(|file| file.path.as_str() == INSTRUCTIONS) {
+                check_tools(
+                    bundle,
+                    &Instructions::read(&file.bytes)
+                        .map_err(|fault| fault.in_file(INSTRUCTIONS))?,
+                )?;
+            }
+            skill
+        }
     };
     skill.files.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(skill)

@@ -39,7 +39,7 @@ impl Node {
             }
             self.add_drafts(actor, drafts, None, &mut batch).await?;
         }
-        self.refresh_global(&mut batch.done).await;
+        self.refresh_global(actor, &mut batch.done).await;
         batch.finish()
     }
 

@@ -72,7 +72,7 @@ impl Node {
         let package = blocking(|| sources.package(id, &version, today()))?;
         let mut batch = Batch::default();
         self.add_drafts(actor, vec![(id.to_string(), package)], Some(origin), &mut batch).await?;
-        self.refresh_global(&mut batch.done).await;
+        self.refresh_global(actor, &mut batch.done).await;
         let mut built = batch.finish()?.remove(0);
         let again = installed.filter(|_| shelf.origin.as_ref() == Some(origin));
         built.notes.extend(again.and_then(|it| {

@@ -71,6 +71,11 @@ impl Node {
                 }
                 _ if file.is_script() => findings
                     .push(advise("a program that the gate can't read; read it yourself".into())),
+                _ if is_nested_skill(file) => {
+                    findings.push(advise(
+                        "a skill inside the skill; consent did not list its tools".into(),
+                    ));
+                }
                 _ => {}
             }
         }
@@ -97,6 +102,12 @@ pub(crate) fn hidden_characters(path: &BundlePath, text: &str) -> Vec<Advice> {
     let advise =
         |pipeline::Hidden { line, what }| Advice { path: path.to_string(), line: Some(line), what };
     pipeline::hidden_characters(text).into_iter().map(advise).collect()
+}
+
+/// Some agents load every `SKILL.md` under their folder, however deep.
+fn is_nested_skill(file: &File) -> bool {
+    let path = file.path.as_str();
+    path.strip_prefix(layout::SKILL).unwrap_or(path).to_ascii_lowercase().ends_with("/skill.md")
 }
 
 fn is_shell(file: &File, text: &str) -> bool {

@@ -62,7 +62,7 @@ impl Node {
         for (key, notes) in fetched {
             batch.done.push(Bundle { notes, ..viewer.describe(&key)? });
         }
-        self.refresh_global(&mut batch.done).await;
+        self.refresh_global(actor, &mut batch.done).await;
         batch.finish()
     }
 

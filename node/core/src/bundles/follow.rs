@@ -8,7 +8,7 @@ use api::{
 };
 use protocol::{BundleId, BundleKey, Permissions, PublicKey, ReleaseKey};
 use serde::{Deserialize, Serialize};
-use store::records::{Table, View};
+use store::records::{Change, Table, View};
 
 use super::{Among, Answer, Consent, Listed, Nearness, Viewer};
 use crate::{Actor, Error, Node, Result, audit::Note};
@@ -130,7 +130,7 @@ impl Node {
                 Err(error) => outcome = Err(error),
             }
         }
-        self.refresh_global(&mut fetched).await;
+        self.refresh_global(&actor, &mut fetched).await;
         for Bundle { reference, version, notes, .. } in fetched {
             tracing::info!(
                 "followed {reference} to {version}{}",
@@ -194,6 +194,15 @@ pub(super) fn is_followed(view: &impl View, bundle: &BundleKey) -> Result<bool> 
     Ok(FOLLOWED.has(view, &bundle.to_string())?)
 }
 
-pub(super) fn forget(change: &store::records::Change, bundle: &BundleKey) -> Result<()> {
+pub(super) fn forget(change: &Change, bundle: &BundleKey) -> Result<()> {
     Ok(FOLLOWED.remove(change, &bundle.to_string())?)
+}
+
+/// Ends all standing consent to one publisher.
+pub(crate) fn forget_publisher(change: &Change, publisher: PublicKey) -> Result<()> {
+    FOLLOWED
+        .under(change, &publisher.hex())?
+        .iter()
+        .try_for_each(|it| forget(change, &it.bundle))?;
+    Ok(COLLECTIONS.remove(change, &publisher.hex())?)
 }

@@ -26,6 +26,7 @@ pub(crate) use self::{
     consent::{Answer, Consent},
     contents::{hidden_characters, workflows},
     fetch::updates,
+    follow::forget_publisher,
     list::lacking_tools,
     reference::Among,
     shelf::{Listed, Shelf},

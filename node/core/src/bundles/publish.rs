@@ -50,7 +50,7 @@ impl Node {
             let reach = self.announce(gossip).await;
             shared.into_iter().for_each(|bundle| bundle.reach = Some(reach));
         }
-        self.refresh_global(&mut batch.done).await;
+        self.refresh_global(actor, &mut batch.done).await;
         batch.done.extend(gone);
         batch.finish()
     }

@@ -2,16 +2,18 @@
 //! revocation can find them.
 
 use std::{
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
 };
 
-use install::{Before, FileSum, Written};
+use api::Kind;
+use install::{Before, FileSum, Locked, Written};
 use jiff::Timestamp;
 use pipeline::skill::Skill;
 use protocol::{ReleaseKey, SkillName};
 use serde::{Deserialize, Serialize};
-use store::records::Table;
+use store::records::{Table, View};
 
 use crate::{Error, Result, audit::Note, blocking, catalog, ledger::Ledger, lock};
 
@@ -34,17 +36,33 @@ struct Copy {
     name: SkillName,
     release: ReleaseKey,
     files: Vec<FileSum>,
+    /// Earlier releases whose text lives on here, in files that the user edited.
+    remains_of: BTreeSet<ReleaseKey>,
     /// The folder was there before us. It may be the author's only source, so we never delete it.
     adopted: bool,
 }
 
-/// One folder to bring to one release.
-pub(super) struct Order<'a> {
-    pub folder: PathBuf,
+/// One skill to bring to one release, in each of its folders.
+pub(super) struct Order {
+    pub skill: Skill,
     pub release: ReleaseKey,
-    pub skill: &'a Skill,
-    /// What to assume of a folder that we have no record of.
-    pub unrecorded: Before<'a>,
+    pub folders: Vec<PathBuf>,
+    pub locked: Option<WasLocked>,
+}
+
+/// What the lockfile said of a skill. Git may have written those copies, and we have no record of that.
+pub(super) struct WasLocked {
+    pub release: ReleaseKey,
+    pub folders: Vec<PathBuf>,
+    /// None if the node does not hold that release.
+    pub files: Option<Vec<FileSum>>,
+}
+
+/// What became of an [`Order`].
+#[derive(Default)]
+pub(super) struct Filled {
+    pub changed: bool,
+    pub notes: Vec<String>,
 }
 
 impl Copies {
@@ -52,56 +70,104 @@ impl Copies {
         Self { ledger, edits, writing: Mutex::default() }
     }
 
-    /// Writes each order, and records them in one commit. Gives what there is to say of each.
+    /// Fills each order, and records them all in one commit.
     pub(super) fn write(
         &self,
         root: &Path,
-        orders: Vec<Order>,
+        orders: &[&Order],
         force: bool,
-    ) -> Result<Vec<Result<(bool, Vec<String>)>>> {
+    ) -> Result<Vec<Result<Filled>>> {
         let _writing = lock(&self.writing);
-        let (view, mut written) = (self.ledger.read()?, Vec::new());
-        let write = |Order { folder, release, skill, unrecorded }: Order| {
+        let (view, mut copies) = (self.ledger.read()?, Vec::new());
+        let fill = |order: &&Order| {
             // A revocation that comes after this check waits for the lock, and finds the record.
-            if let Some(reason) = catalog::revoked(&view, &release)? {
-                return Err(Error::new(api::Kind::Conflict, format!("it was revoked: {reason}")));
+            if let Some(reason) = catalog::revoked(&view, &order.release)? {
+                return Err(Error::new(Kind::Conflict, format!("it was revoked: {reason}")));
             }
-            let record = COPIES.get(&view, &folder.to_string_lossy())?.filter(|_| folder.exists());
-            let before = record.as_ref().map_or(unrecorded, |it| Before::Wrote(&it.files));
-            let aside = self.aside(&skill.name);
-            let Written { changed, existed, kept, moved } =
-                install::write(&folder, &skill.files, before, force.then_some(&*aside))
-                    .map_err(Error::invalid)?;
-            let kept = kept.iter().map(|path| {
-                format!("kept your {}; --force moves it aside", folder.join(path).display())
-            });
-            let notes = kept.chain(moved_to(&moved, &aside)).collect();
-            let (adopted, files) = (
-                record.map_or(existed, |it| it.adopted),
-                skill.files.iter().map(FileSum::of).collect(),
-            );
-            written.push(Copy {
-                folder,
-                root: root.into(),
-                name: skill.name.clone(),
-                release,
-                files,
-                adopted,
-            });
-            Ok((changed, notes))
+            let records = order
+                .folders
+                .iter()
+                .map(|folder| Ok(record(&view, folder)?.filter(|_| folder.exists())));
+            let folders: Vec<_> =
+                order.folders.iter().zip(records.collect::<Result<Vec<_>>>()?).collect();
+            // All of a skill's folders or none: a copy that no lockfile names could not be uninstalled.
+            for (folder, _) in folders
+                .iter()
+                .filter(|(folder, record)| record.is_none() && order.locked_at(folder).is_none())
+            {
+                install::check_vacant(folder, &order.skill.files).map_err(Error::invalid)?;
+            }
+            let mut filled = Filled::default();
+            for (folder, record) in folders {
+                copies.push(self.write_one(root, order, folder, record, force, &mut filled)?);
+            }
+            Ok(filled)
         };
-        let results = blocking(|| orders.into_iter().map(write).collect());
+        let results = blocking(|| orders.iter().map(fill).collect());
         self.ledger.change(|change| {
-            Ok(written
+            Ok(copies
                 .iter()
                 .try_for_each(|it| COPIES.put(change, &it.folder.to_string_lossy(), it))?)
         })?;
         Ok(results)
     }
 
-    /// Whether we have written `folder`.
-    pub(super) fn knows(&self, folder: &Path) -> Result<bool> {
-        Ok(COPIES.has(&self.ledger.read()?, &folder.to_string_lossy())?)
+    fn write_one(
+        &self,
+        root: &Path,
+        order: &Order,
+        folder: &Path,
+        record: Option<Copy>,
+        force: bool,
+        filled: &mut Filled,
+    ) -> Result<Copy> {
+        let (aside, locked) = (self.aside(&order.skill.name), order.locked_at(folder));
+        let recorded = record.iter().flat_map(|it| &it.files);
+        let ours: Vec<_> = recorded
+            .chain(locked.iter().flat_map(|it| it.files.iter().flatten()))
+            .cloned()
+            .collect();
+        let is_recorded =
+            |release: &ReleaseKey| record.as_ref().is_some_and(|it| it.release == *release);
+        // With no way to tell the old release's files from edits, keeping them would keep the old text.
+        if locked.is_some_and(|it| {
+            it.files.is_none() && it.release != order.release && !is_recorded(&it.release)
+        }) {
+            filled.notes.extend(moved_to(
+                &install::take_back(folder, &ours, &aside).map_err(Error::invalid)?,
+                &aside,
+            ));
+        }
+        let before = if record.is_some() || locked.is_some() {
+            Before::Wrote(&ours)
+        } else {
+            Before::Nothing
+        };
+        let Written { changed, existed, kept, moved } =
+            install::write(folder, &order.skill.files, before, force.then_some(&*aside))
+                .map_err(Error::invalid)?;
+        filled.changed |= changed;
+        filled.notes.extend(kept.iter().map(|path| {
+            format!("kept your {}; --force moves it aside", folder.join(path).display())
+        }));
+        filled.notes.extend(moved_to(&moved, &aside));
+
+        let earlier = record
+            .iter()
+            .flat_map(|it| it.remains_of.iter().chain([&it.release]))
+            .chain(locked.map(|it| &it.release));
+        Ok(Copy {
+            folder: folder.into(),
+            root: root.into(),
+            name: order.skill.name.clone(),
+            release: order.release.clone(),
+            files: order.skill.files.iter().map(FileSum::of).collect(),
+            remains_of: earlier
+                .filter(|it| !kept.is_empty() && **it != order.release)
+                .cloned()
+                .collect(),
+            adopted: record.map_or(existed, |it| it.adopted),
+        })
     }
 
     /// Removes a skill's folders. All that we did not write there is moved aside, and it says where to.
@@ -109,16 +175,10 @@ impl Copies {
         let _writing = lock(&self.writing);
         let mut notes = Vec::new();
         for folder in folders {
-            let (key, aside) = (folder.to_string_lossy(), self.aside(name));
-            let record = COPIES.get(&self.ledger.read()?, &key)?;
-            let ours = record
-                .iter()
-                .filter(|it| !it.adopted)
-                .map(|it| &it.files[..])
-                .next()
-                .unwrap_or_default();
+            let (record, aside) = (record(&self.ledger.read()?, folder)?, self.aside(name));
+            let ours = record.filter(|it| !it.adopted).map(|it| it.files).unwrap_or_default();
             notes.extend(moved_to(
-                &blocking(|| install::take_back(folder, ours, &aside)).map_err(Error::invalid)?,
+                &blocking(|| install::take_back(folder, &ours, &aside)).map_err(Error::invalid)?,
                 &aside,
             ));
         }
@@ -130,39 +190,54 @@ impl Copies {
 
     /// Takes back every copy of a revoked release. One that can't be is tried again next time.
     pub(crate) fn take_back_revoked(&self) -> Vec<String> {
-        let notes = self.revoked().map(|revoked| {
-            let take = |copy: Copy| {
-                self.recall(&copy).unwrap_or_else(|error| {
-                    format!("can't take back {}: {error}", copy.folder.display())
-                })
-            };
-            revoked.into_iter().map(take).collect()
-        });
-        let notes: Vec<_> =
-            notes.unwrap_or_else(|error| vec![format!("can't look for revoked skills: {error}")]);
+        let recall = |(copy, release): (Copy, ReleaseKey)| {
+            self.recall(&copy, &release).unwrap_or_else(|error| {
+                format!("can't take back {}: {error}", copy.folder.display())
+            })
+        };
+        let notes = match self.revoked() {
+            Ok(revoked) => revoked.into_iter().map(recall).collect(),
+            Err(error) => vec![format!("can't look for revoked skills: {error}")],
+        };
         notes.iter().for_each(|note| tracing::warn!("{note}"));
         notes
     }
 
-    fn revoked(&self) -> Result<Vec<Copy>> {
+    /// The copies that hold text of a revoked release, each with that release.
+    fn revoked(&self) -> Result<Vec<(Copy, ReleaseKey)>> {
         let _writing = lock(&self.writing);
-        let (view, mut revoked) = (self.ledger.read()?, Vec::new());
+        let (view, mut locks, mut revoked) = (self.ledger.read()?, BTreeMap::new(), Vec::new());
         for copy in COPIES.all(&view)? {
-            if catalog::revoked(&view, &copy.release)?.is_some() && !copy.is_superseded() {
-                revoked.push(copy);
+            // A pull or a change of branch may have brought another release than we wrote.
+            let lock = locks
+                .entry(copy.root.clone())
+                .or_insert_with(|| super::load(&copy.root).ok().flatten().unwrap_or_default());
+            let other = lock
+                .skills
+                .get(&copy.name)
+                .map(Locked::key)
+                .filter(|locked| *locked != copy.release);
+            let is_replaced = other.is_some()
+                && install::compare(&copy.folder, &copy.files).is_ok_and(|drift| !drift.is_empty());
+            let written =
+                copy.remains_of.iter().chain([&copy.release]).filter(|_| !is_replaced).cloned();
+            let mut found = None;
+            for release in other.into_iter().chain(written) {
+                found = found.or(catalog::revoked(&view, &release)?.map(|_| release));
             }
+            revoked.extend(found.map(|release| (copy, release)));
         }
         Ok(revoked)
     }
 
-    fn recall(&self, copy: &Copy) -> Result<String> {
+    fn recall(&self, copy: &Copy, release: &ReleaseKey) -> Result<String> {
         let moved = self.take_back(&copy.name, std::slice::from_ref(&copy.folder))?;
-        let said = [format!("took back the revoked skill {}", copy.folder.display())]
+        let said = [format!("took back {}, which held a revoked release", copy.folder.display())]
             .into_iter()
             .chain(moved);
-        let said = said.collect::<Vec<_>>().join("; ");
-        let publisher = copy.release.bundle.publisher.to_string();
-        let note = Note::new(&publisher, "skill.taken_back", said.clone()).checked(&copy.release);
+        let (said, publisher) =
+            (said.collect::<Vec<_>>().join("; "), release.bundle.publisher.to_string());
+        let note = Note::new(&publisher, "skill.taken_back", said.clone()).checked(release);
         self.ledger.change(|change| self.ledger.audit(change, note)).map(|()| said)
     }
 
@@ -172,13 +247,14 @@ impl Copies {
     }
 }
 
-impl Copy {
-    /// Whether git has since brought another release, into both the lockfile and the folder.
-    fn is_superseded(&self) -> bool {
-        let lock = super::load(&self.root).ok().flatten().unwrap_or_default();
-        lock.skills.get(&self.name).is_some_and(|locked| locked.key() != self.release)
-            && install::compare(&self.folder, &self.files).is_ok_and(|drift| !drift.is_empty())
+impl Order {
+    fn locked_at(&self, folder: &Path) -> Option<&WasLocked> {
+        self.locked.as_ref().filter(|locked| locked.folders.iter().any(|it| it == folder))
     }
+}
+
+fn record(view: &impl View, folder: &Path) -> Result<Option<Copy>> {
+    Ok(COPIES.get(view, &folder.to_string_lossy())?)
 }
 
 fn moved_to(moved: &[String], aside: &Path) -> Option<String> {

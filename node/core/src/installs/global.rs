@@ -13,14 +13,18 @@ pub(super) const GLOBAL: Table<str, Place> = Table::new("installs.global");
 
 impl Node {
     /// Brings global skills to the releases that were just installed, and notes that on each.
-    pub(crate) async fn refresh_global(&self, bundles: &mut [Bundle]) {
+    pub(crate) async fn refresh_global(&self, actor: &Actor, bundles: &mut [Bundle]) {
+        // A token may publish under the node's key; it may not write into the owner's home.
+        if !actor.is_owner() || bundles.is_empty() {
+            return;
+        }
         let refresh = async {
             let Some(place) = GLOBAL.get(&self.ledger.read()?, "place")? else {
                 return Ok(Vec::new());
             };
             let _turn = self.installing.lock().await;
-            let (actor, viewer) = (Actor::standing_consent(), self.viewer()?);
-            let mut site = self.site(&actor, place)?;
+            let viewer = self.viewer()?;
+            let mut site = self.site(actor, place)?;
             let touched: BTreeSet<_> = bundles.iter().map(|it| (it.public_key, &it.id)).collect();
             let mut jobs = Vec::new();
             for (name, old) in
@@ -35,7 +39,7 @@ impl Node {
                     new.map(|locked| Job { report: report(&viewer, name, &locked), locked }),
                 );
             }
-            self.write_skills(&actor, &mut site, &mut jobs, false).await.map(|()| jobs)
+            self.write_skills(actor, &mut site, &mut jobs, false).await.map(|()| jobs)
         };
         match refresh.await {
             Err(error) => bundles

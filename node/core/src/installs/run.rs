@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use api::{
     Remote,
+    bundles::Bundle,
     installs::{Install, Installation},
 };
 use install::Locked;
@@ -18,7 +19,7 @@ use crate::{
 impl Node {
     /// Writes bundles as skills where agents read them. With no REF, exactly what the lockfile names.
     pub async fn install(&self, actor: &Actor, call: Install) -> Result<Installation> {
-        let _turn = self.installing.lock().await;
+        let turn = self.installing.lock().await;
         let mut site = self.site(actor, call.place.clone())?;
         if call.refs.is_empty() && !call.mcp {
             site = site.with_skills()?;
@@ -44,7 +45,7 @@ impl Node {
             .map(|(name, locked)| Job { report: report(&viewer, &name, &locked), locked })
             .collect();
         let answer = Answer { actor, yes: call.yes, named: &call.consents };
-        self.gather(&viewer, &site, &mut jobs, answer, upstream.as_ref()).await?;
+        let mut fetched = self.gather(&viewer, &site, &mut jobs, answer, upstream.as_ref()).await?;
         drop(viewer);
 
         let paused = call.pause && self.look_for_hidden(&mut jobs).await;
@@ -70,10 +71,14 @@ impl Node {
                 ));
             }
         }
+        drop(turn);
+        self.refresh_global(actor, &mut fetched).await;
+        notes.extend(fetched.into_iter().flat_map(|bundle| bundle.notes));
         Ok(Installation { skills: jobs.into_iter().map(|job| job.report).collect(), paused, notes })
     }
 
     /// Gets the content of every job, after one consent for all that is not here yet.
+    /// Gives the bundles that it fetched.
     async fn gather(
         &self,
         viewer: &Viewer,
@@ -81,7 +86,7 @@ impl Node {
         jobs: &mut [Job],
         answer: Answer<'_>,
         upstream: Option<&Remote>,
-    ) -> Result<()> {
+    ) -> Result<Vec<Bundle>> {
         let (mut offers, mut consents, mut waiting) = (Vec::new(), Vec::new(), Vec::new());
         for Job { locked, report } in jobs {
             match Listed::find(&viewer.view, &locked.key())? {
@@ -93,17 +98,18 @@ impl Node {
                     report.problems.push(format!("it was revoked: {reason}; run `bundlefabric install --update`, or uninstall it"));
                     report.notes = self.copies.take_back(&report.name, &site.folders(&report.name, locked)?)?;
                 }
-                Some(release) if release.held => {
+                Some(release) => {
                     let is_private = release.audience == Audience::Owner && !site.is_global();
-                    report.notes.extend(is_private.then(|| "colleagues can't install it until it is published".into()));
+                    report.notes.extend(is_private.then(|| "it is not published, so friends can't fetch it".into()));
+                    match (!release.held).then(|| Consent::ask(viewer, &release, answer)).transpose()? {
+                        Some(Ok(consent)) => {
+                            consents.push(consent);
+                            waiting.push(report);
+                        }
+                        Some(Err(offer)) => offers.push(offer),
+                        None => {}
+                    }
                 }
-                Some(release) => match Consent::ask(viewer, &release, answer)? {
-                    Ok(consent) => {
- consents.push(consent);
- waiting.push(report);
- }
-                    Err(offer) => offers.push(offer),
-                },
             }
         }
         if upstream.is_none()
@@ -118,10 +124,14 @@ impl Node {
         if !offers.is_empty() {
             return Err(needs_consent(offers));
         }
-        for (report, result) in waiting.into_iter().zip(self.obtain_all(&consents, upstream).await)
-        {
-            report.problems.extend(result.err().map(|error| error.in_full()));
+        let (results, mut fetched) = (self.obtain_all(&consents, upstream).await, Vec::new());
+        let viewer = self.viewer()?;
+        for ((report, consent), result) in waiting.into_iter().zip(&consents).zip(results) {
+            match result {
+                Ok(_) => fetched.push(viewer.describe(&consent.release().key())?),
+                Err(error) => report.problems.push(error.in_full()),
+            }
         }
-        Ok(())
+        Ok(fetched)
     }
 }

@@ -10,7 +10,7 @@ use protocol::{Arrival, ReleaseKey, Slot};
 
 use crate::{
     Actor, Error, Node, Result,
-    bundles::{Among, Viewer},
+    bundles::{Among, Listed, Viewer},
     catalog,
 };
 
@@ -22,15 +22,16 @@ impl Node {
         GetStatements { refs, releases }: GetStatements,
     ) -> Result<Statements> {
         let viewer = self.viewer()?;
-        let named = named(&viewer, &refs)?;
-        let bundles: BTreeSet<_> = named.iter().chain(&releases).map(|key| &key.bundle).collect();
+        let named = named(&viewer, &refs, |it| !it.draft)?;
+        let asked: BTreeSet<_> = named.iter().chain(&releases).collect();
+        let bundles: BTreeSet<_> = asked.iter().map(|key| &key.bundle).collect();
         let mut statements = Vec::new();
         for bundle in bundles {
             for listed in viewer
                 .shelf(bundle)?
                 .releases
                 .iter()
-                .filter(|it| !it.draft || named.contains(&it.key()))
+                .filter(|it| !it.draft || asked.contains(&it.key()))
             {
                 statements.push(listed.release(&viewer.view)?.statement().clone());
                 statements
@@ -49,7 +50,8 @@ impl Node {
     ) -> Result<Vec<ReleaseKey>> {
         let Some(upstream) = upstream else {
             self.catch_up().await;
-            return named(&self.viewer()?, refs);
+            // The installed release is the one that the owner could have read.
+            return named(&self.viewer()?, refs, |it| it.installed && it.revoked.is_none());
         };
         let Statements { named, statements } =
             upstream.call(GetStatements { refs: refs.into(), releases: locked }).await?;
@@ -72,14 +74,12 @@ pub(super) fn connect(upstream: Option<&Upstream>) -> Result<Option<Remote>> {
         .transpose()
 }
 
-/// For each REF the release that the owner has installed, and so could read; else the newest.
-fn named(viewer: &Viewer, refs: &[String]) -> Result<Vec<ReleaseKey>> {
+/// For each bundle that `refs` name, its newest release that passes `prefer`, or else its newest.
+fn named(viewer: &Viewer, refs: &[String], prefer: fn(&Listed) -> bool) -> Result<Vec<ReleaseKey>> {
     let mut named = Vec::new();
     for reference in refs {
         for found in viewer.find_all(reference, Among::All)? {
-            named.push(
-                viewer.unrevoked(found.prefer(|it| it.installed && it.revoked.is_none()))?.key(),
-            );
+            named.push(viewer.unrevoked(found.prefer(prefer))?.key());
         }
     }
     Ok(named)

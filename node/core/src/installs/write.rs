@@ -2,11 +2,15 @@
 
 use api::{Kind, installs::InstalledSkill};
 use futures::{StreamExt, stream};
-use install::{Before, FileSum, Locked};
+use install::{FileSum, Locked};
 use pipeline::skill::{Purpose, Skill};
 use protocol::SkillName;
 
-use super::{Site, copies::Order, global::GLOBAL};
+use super::{
+    Site,
+    copies::{Order, WasLocked},
+    global::GLOBAL,
+};
 use crate::{Actor, Error, Node, Result, audit::Note, bundles::hidden_characters, library};
 
 /// How many skills are in memory at once, and share one commit.
@@ -24,12 +28,10 @@ impl Node {
         let mut found = false;
         for Job { locked, report } in jobs {
             // One that can't be rendered fails when it is written.
-            report.notes = self
-                .held_skill(&report.name, &locked.key())
-                .await
-                .map(|skill| hidden(&skill))
-                .unwrap_or_default();
-            found |= !report.notes.is_empty();
+            let skill = self.held_skill(&report.name, &locked.key()).await;
+            let notes = skill.map(|skill| hidden(&skill)).unwrap_or_default();
+            found |= !notes.is_empty();
+            report.notes.extend(notes);
         }
         found
     }
@@ -46,57 +48,29 @@ impl Node {
             jobs.iter_mut().filter(|job| job.report.problems.is_empty()).collect();
         let mut changed = Vec::new();
         for jobs in jobs.chunks_mut(AT_ONCE) {
-            let prepared = stream::iter(0..jobs.len())
-                .map(|at| self.prepare(site, jobs[at]))
-                .buffered(16)
-                .collect::<Vec<_>>()
-                .await;
-            let (mut orders, mut owners) = (Vec::new(), Vec::new());
-            for (at, prepared) in prepared.iter().enumerate() {
-                let Job { locked, report } = &mut *jobs[at];
-                let Prepared { skill, folders, baseline } = match prepared {
-                    Ok(prepared) => prepared,
-                    Err(error) => {
-                        report.problems.push(error.in_full());
-                        continue;
-                    }
-                };
-                report.notes.extend(skill.repairs.iter().cloned().chain(hidden(skill)));
-                let was_locked = site.lock.skills.contains_key(&report.name);
-                for folder in folders {
-                    let unrecorded = baseline.as_deref().map_or(
-                        if was_locked { Before::Unknown } else { Before::Nothing },
-                        Before::Wrote,
-                    );
-                    orders.push(Order {
-                        folder: folder.clone(),
-                        release: locked.key(),
-                        skill,
-                        unrecorded,
-                    });
-                    owners.push((at, folder));
-                }
-            }
-            for ((at, folder), result) in
-                owners.into_iter().zip(self.copies.write(&site.root, orders, force)?)
+            let orders = stream::iter(0..jobs.len()).map(|at| self.order(site, jobs[at]));
+            let orders: Vec<_> = orders.buffered(16).collect().await;
+            let mut filled = self
+                .copies
+                .write(&site.root, &Vec::from_iter(orders.iter().flatten()), force)?
+                .into_iter();
+            for (Job { locked, report }, order) in jobs.iter_mut().map(|job| &mut **job).zip(orders)
             {
-                let report = &mut jobs[at].report;
-                match result {
-                    Ok((written, notes)) => {
-                        report.changed |= written;
-                        report.folders.push(folder.display().to_string());
-                        report.notes.extend(notes);
-                    }
+                match order
+                    .and_then(|order| Ok((order, filled.next().transpose()?.unwrap_or_default())))
+                {
                     Err(error) => report.problems.push(error.in_full()),
+                    Ok((Order { skill, folders, .. }, filled)) => {
+                        let before = site.lock.skills.insert(report.name.clone(), locked.clone());
+                        report.changed = filled.changed || before.as_ref() != Some(locked);
+                        report.folders =
+                            folders.iter().map(|folder| folder.display().to_string()).collect();
+                        report.notes.extend(
+                            [hidden(&skill), skill.repairs, filled.notes].into_iter().flatten(),
+                        );
+                        changed.extend(report.changed.then(|| locked.key().to_string()));
+                    }
                 }
-            }
-            for Job { locked, report } in
-                jobs.iter_mut().map(|job| &mut **job).filter(|job| job.report.problems.is_empty())
-            {
-                report.changed |=
-                    site.lock.skills.insert(report.name.clone(), locked.clone()).as_ref()
-                        != Some(locked);
-                changed.extend(report.changed.then(|| locked.key().to_string()));
             }
         }
         if changed.is_empty() {
@@ -112,17 +86,22 @@ impl Node {
         })
     }
 
-    async fn prepare(&self, site: &Site, Job { locked, report }: &Job) -> Result<Prepared> {
-        let (name, folders) = (&report.name, site.folders(&report.name, locked)?);
-        // In a fresh clone, git wrote the copies. The release that was locked says what is no edit.
-        let mut baseline = None;
-        if let Some(old) = site.lock.skills.get(name).filter(|old| old.digest != locked.digest)
-            && folders.iter().any(|folder| !self.copies.knows(folder).unwrap_or_default())
-            && let Ok(old) = self.held_skill(name, &old.key()).await
-        {
-            baseline = Some(old.files.iter().map(FileSum::of).collect());
+    async fn order(&self, site: &Site, Job { locked, report }: &Job) -> Result<Order> {
+        let (name, release) = (&report.name, locked.key());
+        let mut was_locked = None;
+        if let Some(old) = site.lock.skills.get(name) {
+            let skill = if old.key() == release {
+                None
+            } else {
+                self.held_skill(name, &old.key()).await.ok()
+            };
+            let files = skill.map(|skill| skill.files.iter().map(FileSum::of).collect());
+            was_locked =
+                Some(WasLocked { release: old.key(), folders: site.folders(name, old)?, files });
         }
-        Ok(Prepared { skill: self.held_skill(name, &locked.key()).await?, folders, baseline })
+        let (skill, folders) =
+            (self.held_skill(name, &release).await?, site.folders(name, locked)?);
+        Ok(Order { skill, release, folders, locked: was_locked })
     }
 
     /// The files of a release that is held, as the skill `name`.
@@ -136,12 +115,6 @@ impl Node {
             .ok_or_else(|| Error::new(Kind::NotFound, "the node has not fetched that release"))?;
         self.render(&self.blobs.load(&release).await?, Some(name), Purpose::Install).await
     }
-}
-
-struct Prepared {
-    skill: Skill,
-    folders: Vec<std::path::PathBuf>,
-    baseline: Option<Vec<FileSum>>,
 }
 
 fn hidden(skill: &Skill) -> Vec<String> {

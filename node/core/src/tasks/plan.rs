@@ -69,7 +69,7 @@ impl Node {
                     }
                 }
                 let mut fetched = [self.viewer()?.describe(&listed.key())?];
-                self.refresh_global(&mut fetched).await;
+                self.refresh_global(actor, &mut fetched).await;
                 resolution.notes.append(&mut fetched[0].notes);
                 listed.key()
             }

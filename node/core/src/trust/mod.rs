@@ -21,7 +21,7 @@ use tokio::sync::watch;
 
 pub(crate) use roster::{Entry, ME, Roster, STRANGER};
 
-use crate::{Error, Result, audit::Note, home, ledger::Ledger, lock};
+use crate::{Error, Result, audit::Note, bundles::forget_publisher, home, ledger::Ledger, lock};
 
 pub(crate) const TEMPLATE: &str =
     "# Your friends. `bundlefabric trust` edits this file, and so may you.\nfriends: []\n";
@@ -142,6 +142,10 @@ impl Trust {
                 self.ledger
                     .audit(change, Note::new(actor, event, format!("{name} {}", NodeId(*key))))?;
             }
+            before
+                .keys()
+                .filter(|key| !now.contains_key(key))
+                .try_for_each(|key| forget_publisher(change, *key))?;
             Ok(AUDITED.put(change, "friends", &now)?)
         })
     }

@@ -15,7 +15,7 @@ use std::path::PathBuf;
 pub use compare::{Drift, DriftKind, compare};
 pub use sum::FileSum;
 pub use take_back::take_back;
-pub use write::{Before, Written, write};
+pub use write::{Before, Written, check_vacant, write};
 
 use crate::DiskError;
 

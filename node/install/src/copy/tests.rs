@@ -144,7 +144,7 @@ fn a_folder_that_is_not_ours_is_refused_unless_it_is_the_same() {
 #[test]
 fn a_file_of_unknown_origin_counts_as_an_edit() {
     let scratch = installed(&V1[..1]);
-    assert_eq!(scratch.write(V2, Before::Unknown).unwrap().kept, ["SKILL.md"]);
+    assert_eq!(scratch.write(V2, Before::Wrote(&[])).unwrap().kept, ["SKILL.md"]);
     assert_eq!(scratch.drift(V2), ["SKILL.md: changed"]);
 }
 
@@ -172,7 +172,7 @@ fn nothing_is_written_or_deleted_through_a_link() {
     assert_eq!(scratch.take_back(&[V2, &V1[1..2]].concat()), ["docs"]);
 
     scratch.link("skill", "outside");
-    assert!(matches!(scratch.write(V2, Before::Unknown), Err(CopyError::NotAFolder(_))));
+    assert!(matches!(scratch.write(V2, Before::Wrote(&[])), Err(CopyError::NotAFolder(_))));
     assert_eq!(scratch.take_back(V1), ["skill"]);
     assert!(!scratch.at("skill").is_symlink());
     assert_eq!(scratch.tree("outside"), tree(outside));

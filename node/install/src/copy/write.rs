@@ -5,7 +5,7 @@ use std::{
     path::Path,
 };
 
-use protocol::SkillFile;
+use protocol::{BundlePath, SkillFile};
 
 use super::{
     CopyError, DriftKind, FileSum,
@@ -21,9 +21,7 @@ use crate::DiskError;
 pub enum Before<'a> {
     /// It is not ours. If it has files, they must be the skill's, line ends and modes aside.
     Nothing,
-    /// The lockfile names it, but what was written there is not known.
-    Unknown,
-    /// We wrote these files there.
+    /// It is ours. These are the files known to have been written there, a path perhaps in several versions.
     Wrote(&'a [FileSum]),
 }
 
@@ -56,22 +54,20 @@ pub fn write(
     let new: Vec<_> = files.iter().map(FileSum::of).collect();
     let existed = folder.others(&[])?.iter().any(|other| !is_litter(other));
     let old = match before {
-        Before::Nothing if existed && !holds(path, &new)? => {
-            return Err(CopyError::Occupied(path.into()));
-        }
-        Before::Nothing | Before::Unknown => &[],
+        Before::Nothing => check_vacant(path, files).map(|()| &[][..])?,
         Before::Wrote(old) => old,
     };
+    let mut versions = BTreeMap::<_, Vec<_>>::new();
+    old.iter().for_each(|sum| versions.entry(&sum.path).or_default().push(sum));
 
     let mut update = Update { folder, stage, aside, changed: false, edits: BTreeSet::new() };
     // What the release drops goes first: a new file may need its place.
     let staying: BTreeSet<_> = new.iter().map(|sum| &sum.path).collect();
-    for dropped in old.iter().filter(|sum| !staying.contains(&sum.path)) {
-        update.remove(dropped)?;
+    for (dropped, versions) in versions.iter().filter(|(path, _)| !staying.contains(*path)) {
+        update.remove(dropped, versions)?;
     }
-    let old: BTreeMap<_, _> = old.iter().map(|sum| (&sum.path, sum)).collect();
     for (file, sum) in files.iter().zip(&new) {
-        update.put(file, sum, old.get(&file.path).copied())?;
+        update.put(file, sum, versions.get(&file.path).map_or(&[], Vec::as_slice))?;
     }
 
     let edits = update.edits.into_iter().map(Into::into).collect();
@@ -79,9 +75,16 @@ pub fn write(
     Ok(Written { changed: update.changed, existed, kept, moved })
 }
 
-fn holds(path: &Path, files: &[FileSum]) -> Result<bool, CopyError> {
-    let drifts = compare(path, files)?;
-    Ok(drifts.iter().all(|drift| matches!(drift.kind, DriftKind::LineEnds | DriftKind::Mode)))
+/// Refuses a folder that is someone else's: it has files, and they are not the skill's.
+pub fn check_vacant(path: &Path, files: &[SkillFile]) -> Result<(), CopyError> {
+    let Some(folder) = Folder::open(path)? else { return Ok(()) };
+    let drifts = compare(path, &files.iter().map(FileSum::of).collect::<Vec<_>>())?;
+    let is_the_skill =
+        drifts.iter().all(|drift| matches!(drift.kind, DriftKind::LineEnds | DriftKind::Mode));
+    if is_the_skill || folder.others(&[])?.iter().all(|other| is_litter(other)) {
+        return Ok(());
+    }
+    Err(CopyError::Occupied(path.into()))
 }
 
 /// A change to a folder that exists.
@@ -94,13 +97,13 @@ struct Update<'a> {
 }
 
 impl<'a> Update<'a> {
-    fn remove(&mut self, old: &'a FileSum) -> Result<(), DiskError> {
-        match self.folder.find(&old.path)? {
-            Found::File(found) if found.adds_nothing_to(old) => {
+    fn remove(&mut self, path: &'a BundlePath, old: &[&FileSum]) -> Result<(), DiskError> {
+        match self.folder.find(path)? {
+            Found::File(found) if old.iter().any(|old| found.adds_nothing_to(old)) => {
                 self.changed = true;
-                self.folder.delete(&old.path)
+                self.folder.delete(path)
             }
-            Found::File(_) => self.displace(old.path.as_str()).map(drop),
+            Found::File(_) => self.displace(path.as_str()).map(drop),
             Found::Nothing | Found::Folder | Found::Obstacle(_) => Ok(()),
         }
     }
@@ -109,12 +112,11 @@ impl<'a> Update<'a> {
         &mut self,
         file: &'a SkillFile,
         new: &FileSum,
-        old: Option<&FileSum>,
+        old: &[&FileSum],
     ) -> Result<(), DiskError> {
         let path = file.path.as_str();
         let to = self.folder.join(path);
-        let ours =
-            |found: &FileSum| old.into_iter().chain([new]).any(|it| found.adds_nothing_to(it));
+        let ours = |found: &FileSum| old.iter().chain([&new]).any(|it| found.adds_nothing_to(it));
         let free = match self.folder.find(&file.path)? {
             Found::Nothing => true,
             Found::File(found) if found == *new => return Ok(()),
