@@ -7,6 +7,7 @@ mod demo;
 mod gate;
 mod http;
 mod installs;
+mod mcp;
 mod peer;
 mod promises;
 mod sharing;

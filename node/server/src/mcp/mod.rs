@@ -1,5 +1,17 @@
-//! The Model Context Protocol.
+//! The Model Context Protocol, on stdio and over HTTP.
+//!
+//! It is a client of the API like any other, so every call passes the API's checks. It never makes
+//! a call that consents, approves or changes trust.
 
-pub(crate) fn routes(_: node::Node) -> axum::Router<node::Node> {
-    axum::Router::new()
-}
+mod ask;
+mod bundles;
+mod caller;
+mod handler;
+mod http;
+mod person;
+mod stdio;
+mod text;
+mod tools;
+
+pub(crate) use self::http::routes;
+pub use self::{caller::Caller, stdio::stdio};

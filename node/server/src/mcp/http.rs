@@ -1,0 +1,83 @@
+//! MCP over streamable HTTP, with the rights of each request's own token.
+
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
+
+use api::{Client, Error, Kind};
+use axum::Router;
+use futures::{FutureExt, future::BoxFuture};
+use http::{header::AUTHORIZATION, request::Parts};
+use node::Node;
+use protocol::Limits;
+use rmcp::transport::streamable_http_server::{
+    StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
+};
+use serde::Deserialize;
+use tokio::sync::Mutex;
+
+use super::{
+    Caller,
+    handler::{Connect, Context, Handler},
+};
+use crate::call::invalid;
+
+/// The route `/mcp`. It must be put behind the token, Host and Origin guards.
+pub(crate) fn routes(node: Node) -> Router<Node> {
+    // rmcp's own lists are fixed, while the guards follow `api_hosts` as it changes.
+    let config = StreamableHttpServerConfig::default()
+        .disable_allowed_hosts()
+        .disable_allowed_origins()
+        .with_json_response(true)
+        .with_max_request_body_bytes(Limits::REQUEST.max() as usize);
+
+    // An open event stream would keep the daemon waiting.
+    let (stopping, streams) = (node.clone(), config.cancellation_token.clone());
+    tokio::spawn(async move {
+        stopping.stopping().await;
+        streams.cancel();
+    });
+
+    let http = Arc::new(Http { node, clients: Mutex::default() });
+    let handler = move || Ok(Handler(http.clone()));
+    let sessions = Arc::new(LocalSessionManager::default());
+    Router::new().route_service("/mcp", StreamableHttpService::new(handler, sessions, config))
+}
+
+struct Http {
+    node: Node,
+    /// By token, since a client's router takes longer to build than a call. Only valid tokens get
+    /// this far, and the router checks each call's token again.
+    clients: Mutex<HashMap<String, Client>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Query {
+    project: Option<PathBuf>,
+}
+
+impl Http {
+    async fn caller(&self, context: &Context) -> Result<Caller, Error> {
+        let unknown = || Kind::Unauthorized.error("the request has no token");
+        let request: &Parts = context.extensions.get().ok_or_else(unknown)?;
+        let credentials = request.headers.get(AUTHORIZATION).and_then(|it| it.to_str().ok());
+        let (_, token) = credentials.and_then(|it| it.split_once(' ')).ok_or_else(unknown)?;
+
+        let query = request.uri.query().unwrap_or_default();
+        let Query { project } = serde_urlencoded::from_str(query).map_err(invalid)?;
+        // The API would take an empty one for none, and show every bundle.
+        if project.as_ref().is_some_and(|folder| !folder.is_absolute()) {
+            return Err(invalid("`project` must be an absolute path"));
+        }
+
+        let (token, mut clients) = (token.trim(), self.clients.lock().await);
+        let client =
+            clients.entry(token.into()).or_insert_with(|| crate::local(self.node.clone(), token));
+        Ok(Caller::new(client.clone(), project))
+    }
+}
+
+impl Connect for Http {
+    fn connect<'a>(&'a self, context: &'a Context) -> BoxFuture<'a, Result<Caller, Error>> {
+        self.caller(context).boxed()
+    }
+}
