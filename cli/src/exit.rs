@@ -20,7 +20,9 @@ impl From<&Task> for Exit {
             Some(Outcome::NeedsConsent) => Self::NeedsConsent,
             Some(Outcome::Held | Outcome::Rejected) => Self::Held,
             Some(Outcome::Uncovered) => Self::Uncovered,
-            Some(Outcome::Cancelled | Outcome::Failed) | None => Self::Failed,
+            Some(Outcome::Cancelled | Outcome::Failed | Outcome::NeedsFolder) | None => {
+                Self::Failed
+            }
         }
     }
 }

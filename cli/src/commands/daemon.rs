@@ -125,6 +125,8 @@ pub(super) async fn start(home: &Home, out: Output) -> Result<()> {
         }
         tokio::time::sleep(Duration::from_millis(2)).await;
     }
+    // `mcp` may outlive the daemon, and must not leave it a zombie.
+    std::thread::spawn(move || daemon.wait());
     Ok(())
 }
 

@@ -92,7 +92,7 @@ pub(super) fn report(out: Output, task: &Task) -> Result {
         (Some(Outcome::Held), _, Some(hold)) => out.hint(format_args!(
             "decide with `bundlefabric gate approve {hold} --reason TEXT` or `bundlefabric gate reject {hold} --reason TEXT`"
         )),
-        (Some(Outcome::Failed), ..) => out.error(task.error.as_deref().unwrap_or_default()),
+        (Some(Outcome::Failed | Outcome::NeedsFolder), ..) => out.error(task.error.as_deref().unwrap_or_default()),
         (Some(outcome), ..) => out.aside(format_args!("the task was {}", show::word(&outcome))),
         (None, ..) => out.error("the daemon stopped; the task goes on when it starts again"),
     }

@@ -52,6 +52,8 @@ pub enum Ending {
     Answered(Answer, Assessment),
     /// No step had anything to say, and no passage answers.
     Uncovered,
+    /// The workflow works on a folder, and none was given. No step has run.
+    NeedsFolder,
     /// The host records this in the journal; after [`Entry::Approved`], the next run goes on.
     Held(Held),
 }
@@ -65,8 +67,6 @@ pub enum RunError {
     Undeclared { step: String, tool: String },
     #[error("step `{step}` uses the tool `{tool}`, which this node does not have")]
     NoSuchTool { step: String, tool: String },
-    #[error("workflow `{0}` works on a folder; name it with --dir")]
-    NeedsDir(String),
     #[error("step `{step}` {how}{}{stderr}", if stderr.is_empty() { "" } else { ":\n" })]
     StepFailed { step: String, how: String, stderr: String },
     #[error("the task has no folder to run commands in")]
@@ -86,6 +86,9 @@ impl<H: Host> Run<'_, H> {
             return Ok(Ending::Answered(answer.clone(), assessment.clone()));
         }
         self.check_plan()?;
+        if self.workflow.needs_dir() && self.workspace.as_ref().is_none_or(|it| it.dir.is_none()) {
+            return Ok(Ending::NeedsFolder);
+        }
         if let Some(held) = self.run_steps(&mut journal).await? {
             return Ok(Ending::Held(held));
         }
@@ -109,10 +112,6 @@ impl<H: Host> Run<'_, H> {
                     return Err(RunError::NoSuchTool { step: id.clone(), tool: tool.clone() });
                 }
             }
-        }
-        let has_dir = self.workspace.as_ref().is_some_and(|workspace| workspace.dir.is_some());
-        if self.workflow.needs_dir() && !has_dir {
-            return Err(RunError::NeedsDir(self.workflow.name.clone()));
         }
         Ok(())
     }

@@ -38,6 +38,11 @@ impl Client {
         Self { transport: Arc::new(transport), base, token: token.into() }
     }
 
+    /// The same node, with another token.
+    pub fn with_token(&self, token: &str) -> Self {
+        Self { token: token.into(), ..self.clone() }
+    }
+
     /// Makes one call.
     pub async fn call<C: Call>(&self, call: C) -> Result<C::Reply, Error> {
         let request = self.request(call).map_err(|error| Kind::Invalid.error(error))?;

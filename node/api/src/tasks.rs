@@ -95,6 +95,8 @@ pub enum Outcome {
     /// No bundle, or no passage of the one named, covers the intent.
     Uncovered,
     NeedsConsent,
+    /// Its workflow works on a folder, and none was given.
+    NeedsFolder,
     /// It waits for a person to approve or reject.
     Held,
     Rejected,
@@ -107,7 +109,7 @@ impl Outcome {
     pub fn status(self) -> Status {
         match self {
             Self::Answered => Status::Completed,
-            Self::Failed => Status::Failed,
+            Self::Failed | Self::NeedsFolder => Status::Failed,
             _ => Status::Stopped,
         }
     }

@@ -56,9 +56,8 @@ impl Node {
 
         self.in_background(|node| async move {
             let mut events = node.ledger.events();
-            loop {
+            while events.changed().await.is_ok() {
                 report(node.search.index().await.map(drop));
-                let Ok(()) = events.changed().await else { return };
             }
         });
         self.in_background(|node| async move {

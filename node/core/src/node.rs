@@ -12,8 +12,15 @@ use store::blobs::Blobs;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Claim, Error, Home, Result, access::Uploads, activity::Activities, home::Identity,
-    installs::Copies, ledger::Ledger, search::Search, tasks::Scheduler, trust::Trust,
+    Claim, Error, Home, Result,
+    access::Uploads,
+    activity::Activities,
+    home::Identity,
+    installs::{Copies, Projects},
+    ledger::Ledger,
+    search::Search,
+    tasks::Scheduler,
+    trust::Trust,
 };
 
 /// One node, opened by the process that owns its home. Clones are cheap.
@@ -30,6 +37,7 @@ pub struct Subjects {
     pub(crate) trust: Arc<Trust>,
     pub(crate) tasks: Scheduler,
     pub(crate) activities: Activities,
+    pub(crate) projects: Projects,
     pub(crate) uploads: Uploads,
     pub(crate) copies: Arc<Copies>,
     /// Set only in the daemon.
@@ -57,6 +65,7 @@ impl Node {
             trust: Arc::new(Trust::new(home.friends_file(), ledger.clone())),
             tasks: Scheduler::default(),
             activities: Activities::default(),
+            projects: Projects::default(),
             uploads: Uploads::default(),
             copies: Arc::new(Copies::new(ledger.clone(), home.path().join("edits"))),
             building: tokio::sync::Mutex::default(),

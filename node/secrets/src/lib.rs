@@ -5,7 +5,9 @@
 
 mod plausible;
 mod prefilter;
+mod readable;
 mod rules;
 mod scanner;
 
+pub use readable::readable;
 pub use scanner::{Scanner, Secret};

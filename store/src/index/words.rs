@@ -1,6 +1,6 @@
 //! From text to words, and from a word to the terms by which it is found.
 
-use std::{iter, ops::RangeInclusive};
+use std::{collections::HashMap, iter, ops::RangeInclusive};
 
 use tantivy::tokenizer::{
     Language, RawTokenizer, Stemmer, TextAnalyzer, Token, TokenStream, Tokenizer,
@@ -137,55 +137,86 @@ fn humps(word: &str) -> impl Iterator<Item = &str> {
 
 /// Turns a document's text into terms.
 pub(super) fn analyzer() -> TextAnalyzer {
-    stemming(Speller)
+    TextAnalyzer::from(Terms { stems: Stems::default() })
 }
 
 /// How many terms [`analyzer`] makes of `text`.
 pub(super) fn count_terms(text: &str) -> usize {
     let mut count = 0;
-    Speller.token_stream(text).process(&mut |_| count += 1);
+    Words(text).for_each(|word| all_spellings(word, |_| count += 1));
     count
 }
 
 /// Turns one spelling into the term that [`analyzer`] makes of it.
 pub(super) fn stemmer() -> impl FnMut(&str) -> String {
-    let mut analyzer = stemming(RawTokenizer::default());
-    move |spelling| analyzer.token_stream(spelling).next().map_or(spelling, |it| &it.text).into()
+    let mut stems = Stems::default();
+    move |spelling| stems.of(spelling.into()).into()
 }
 
-fn stemming(tokenizer: impl Tokenizer) -> TextAnalyzer {
-    TextAnalyzer::builder(tokenizer).filter(Stemmer::new(Language::English)).build()
+fn all_spellings(word: &str, mut found: impl FnMut(String)) {
+    iter::once(word)
+        .chain(humps(word))
+        .for_each(|word| spellings(word, |_, spelling| found(spelling)));
+}
+
+/// Stemming takes longer than all else in indexing, and text is mostly the same few words.
+#[derive(Clone)]
+struct Stems {
+    stemmer: TextAnalyzer,
+    known: HashMap<String, String>,
+}
+
+impl Default for Stems {
+    fn default() -> Self {
+        let stemmer =
+            TextAnalyzer::builder(RawTokenizer::default()).filter(Stemmer::new(Language::English));
+        Self { stemmer: stemmer.build(), known: HashMap::new() }
+    }
+}
+
+impl Stems {
+    const REMEMBERED: usize = 1 << 16;
+
+    fn of(&mut self, spelling: String) -> &str {
+        if self.known.len() == Self::REMEMBERED {
+            self.known.clear();
+        }
+        self.known.entry(spelling).or_insert_with_key(|spelling| {
+            self.stemmer.token_stream(spelling).next().map_or(spelling, |it| &it.text).clone()
+        })
+    }
 }
 
 #[derive(Clone)]
-struct Speller;
+struct Terms {
+    stems: Stems,
+}
 
-struct Spellings<'a> {
+struct TermStream<'a> {
     words: Words<'a>,
+    stems: &'a mut Stems,
     pending: Vec<String>,
     token: Token,
 }
 
-impl Tokenizer for Speller {
-    type TokenStream<'a> = Spellings<'a>;
+impl Tokenizer for Terms {
+    type TokenStream<'a> = TermStream<'a>;
 
-    fn token_stream<'a>(&'a mut self, text: &'a str) -> Spellings<'a> {
+    fn token_stream<'a>(&'a mut self, text: &'a str) -> TermStream<'a> {
         let token = Token { position: 0, ..Token::default() };
-        Spellings { words: Words(text), pending: Vec::new(), token }
+        TermStream { words: Words(text), stems: &mut self.stems, pending: Vec::new(), token }
     }
 }
 
-impl TokenStream for Spellings<'_> {
+impl TokenStream for TermStream<'_> {
     fn advance(&mut self) -> bool {
         loop {
             if let Some(spelling) = self.pending.pop() {
-                self.token.text = spelling;
+                self.stems.of(spelling).clone_into(&mut self.token.text);
                 return true;
             }
             let Some(word) = self.words.next() else { return false };
-            for word in iter::once(word).chain(humps(word)) {
-                spellings(word, |_, spelling| self.pending.push(spelling));
-            }
+            all_spellings(word, |spelling| self.pending.push(spelling));
         }
     }
 

@@ -75,7 +75,7 @@ struct Scan<'a> {
 impl Scan<'_> {
     fn scan_window(&mut self) {
         let text =
-            reader::decode(&self.window).unwrap_or_else(|| String::from_utf8_lossy(&self.window));
+            reader::decode(&self.window).unwrap_or_else(|| secrets::readable(&self.window).into());
         let earlier = self.found.len();
         for secret in self.scanner.scan(&text) {
             let secret = Secret { line: secret.line + self.lines, ..secret };
@@ -102,7 +102,7 @@ impl io::Write for Scan<'_> {
         if self.window.len() >= WINDOW {
             self.scan_window();
             let passed = self.window.drain(..self.window.len() - OVERLAP);
-            self.lines += passed.filter(|byte| *byte == b'\n').count();
+            self.lines += passed.as_slice().iter().filter(|byte| **byte == b'\n').count();
         }
         Ok(bytes.len())
     }

@@ -1,6 +1,6 @@
 //! Bundles as the owner sees them: under the owner's names, with this node's scores.
 
-use std::{collections::BTreeMap, path::Path, sync::Arc};
+use std::{path::Path, sync::Arc};
 
 use api::{
     Kind,
@@ -12,7 +12,9 @@ use store::records::Snapshot;
 
 use super::{Listed, Shelf, follow};
 use crate::{
-    Actor, Error, Node, Result, installs, library,
+    Actor, Error, Node, Result,
+    installs::Pins,
+    library,
     resolve::tps,
     trust::{ME, Roster, STRANGER},
 };
@@ -26,7 +28,7 @@ pub(crate) struct Viewer {
     pub name: NodeName,
     stack: Vec<String>,
     /// Under a project's lockfile, the only releases that it sees.
-    pins: Option<BTreeMap<BundleKey, ReleaseKey>>,
+    pins: Option<Arc<Pins>>,
 }
 
 /// How near a publisher is to the owner, the farthest first.
@@ -47,17 +49,13 @@ impl Node {
     /// A viewer that sees only what the lockfile in `project` names.
     pub(crate) fn viewer_in(&self, actor: &Actor, project: Option<&Path>) -> Result<Viewer> {
         let Some(project) = project else { return self.viewer() };
-        let lock = installs::load(self.allowed_path(actor, project)?)?;
-        let lock = lock.ok_or_else(|| {
-            Error::invalid(format!("{} has no bundlefabric.lock", project.display()))
-        })?;
-        let pins = lock.skills.values().map(|locked| (locked.key().bundle, locked.key())).collect();
+        let pins = self.projects.pins(self.allowed_path(actor, project)?)?;
         Ok(Viewer { pins: Some(pins), ..self.viewer()? })
     }
 }
 
 impl Viewer {
-    pub(crate) fn pins(&self) -> Option<&BTreeMap<BundleKey, ReleaseKey>> {
+    pub(crate) fn pins(&self) -> Option<&Arc<Pins>> {
         self.pins.as_ref()
     }
 

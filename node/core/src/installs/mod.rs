@@ -4,6 +4,7 @@ mod check;
 mod choose;
 mod copies;
 mod global;
+mod projects;
 mod run;
 mod uninstall;
 mod upstream;
@@ -15,7 +16,10 @@ use api::installs::{InstalledSkill, Lock, Place};
 use install::Locked;
 use protocol::SkillName;
 
-pub(crate) use self::copies::Copies;
+pub(crate) use self::{
+    copies::Copies,
+    projects::{Pins, Projects},
+};
 use crate::{Actor, Error, Node, Result, blocking, bundles::Viewer};
 
 /// A place, with its lockfile.
@@ -65,7 +69,7 @@ impl Site {
 }
 
 /// The lockfile in `folder`.
-pub(crate) fn load(folder: &Path) -> Result<Option<Lock>> {
+fn load(folder: &Path) -> Result<Option<Lock>> {
     Lock::load(folder).map_err(Error::invalid)
 }
 

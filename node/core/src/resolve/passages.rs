@@ -1,5 +1,7 @@
 //! `search`: the passages of installed bundles.
 
+use std::sync::Arc;
+
 use api::resolve::{Passage, Search};
 use store::index::{Index, PassageHit};
 
@@ -41,7 +43,7 @@ impl Node {
     /// The index of all that `viewer` sees.
     pub(super) async fn index_for(&self, viewer: &Viewer) -> Result<Index> {
         match viewer.pins() {
-            Some(pins) => self.search.index_of(pins.values().cloned().collect()).await,
+            Some(pins) => self.search.index_of(pins.clone()).await,
             None => self.search.index().await,
         }
     }
@@ -54,7 +56,9 @@ impl Node {
         limit: usize,
     ) -> Result<Vec<PassageHit>> {
         let index = match within.filter(|release| !release.installed) {
-            Some(release) => self.search.index_of(vec![release.key()]).await?,
+            Some(release) => {
+                self.search.index_of(Arc::new([(release.bundle(), release.key())].into())).await?
+            }
             None => self.index_for(viewer).await?,
         };
         Ok(blocking(|| index.passages(query, within.map(|it| it.bundle()).as_ref(), limit))?)

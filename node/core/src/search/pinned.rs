@@ -2,33 +2,33 @@
 //!
 //! Each set has an index of its own, so nothing outside it can show in a result or sway a score.
 
-use std::{collections::VecDeque, fs};
+use std::{collections::VecDeque, fs, sync::Arc};
 
-use protocol::{Digest, ReleaseKey};
+use protocol::Digest;
 use store::index::Index;
 
 use super::Search;
-use crate::{Result, blocking, bundles::Listed, events};
+use crate::{Result, blocking, bundles::Listed, events, installs::Pins};
 
 /// How many such indexes are kept, open and on disk.
 const KEPT: usize = 8;
 
 /// The open ones, the latest first: the releases asked for, the last event then, and the index.
 #[derive(Default)]
-pub(super) struct Recent(VecDeque<(Vec<ReleaseKey>, u64, Index)>);
+pub(super) struct Recent(VecDeque<(Arc<Pins>, u64, Index)>);
 
 impl Search {
-    /// An index of those of `keys` that are known and not revoked.
-    pub(crate) async fn index_of(&self, keys: Vec<ReleaseKey>) -> Result<Index> {
+    /// An index of those of `pins` that are known and not revoked.
+    pub(crate) async fn index_of(&self, pins: Arc<Pins>) -> Result<Index> {
         let mut recent = self.pinned.lock().await;
         let view = self.ledger.read()?;
         let last = events::last(&view)?;
         recent.0.retain(|(_, seen, _)| *seen == last);
-        if let Some((.., index)) = recent.0.iter().find(|(asked, ..)| *asked == keys) {
+        if let Some((.., index)) = recent.0.iter().find(|(asked, ..)| *asked == pins) {
             return Ok(index.clone());
         }
 
-        let releases = keys.iter().filter_map(|key| Listed::find(&view, key).transpose());
+        let releases = pins.values().filter_map(|key| Listed::find(&view, key).transpose());
         let mut releases = releases.collect::<Result<Vec<_>>>()?;
         releases.retain(|release| release.revoked.is_none());
         let name: String =
@@ -48,7 +48,7 @@ impl Search {
             }
             Ok(index)
         })?;
-        recent.0.push_front((keys, last, index.clone()));
+        recent.0.push_front((pins, last, index.clone()));
         recent.0.truncate(KEPT);
         Ok(index)
     }

@@ -136,6 +136,12 @@ impl Node {
                 record.end(Outcome::Uncovered);
                 return Ok(());
             }
+            Ending::NeedsFolder => {
+                record.task.error =
+                    Some("this workflow works on a folder; name it with --dir".into());
+                record.end(Outcome::NeedsFolder);
+                return Ok(());
+            }
             Ending::Answered(answer, assessment) => (answer, assessment),
         };
         let artefacts = [release.to_string()]

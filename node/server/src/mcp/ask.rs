@@ -13,9 +13,6 @@ use super::{
     text::{PAGE, clip},
 };
 
-/// How a task's error ends when its workflow was given no folder.
-const NO_FOLDER: &str = "name it with --dir";
-
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Ask {
@@ -55,7 +52,7 @@ fn tell(caller: &Caller, task: &Task) -> Result<String, Error> {
         (Some(Outcome::Held), .., Some(hold)) => Err(Kind::Conflict
             .error("the gate holds this task for a person")
             .hint(person::review(&task.id, hold))),
-        (Some(Outcome::Failed), ..) => Err(failure(task, chosen)),
+        (Some(Outcome::Failed | Outcome::NeedsFolder), ..) => Err(failure(task, chosen)),
         (Some(_), ..) => Err(Kind::Conflict.error("the task was cancelled or rejected")),
         (None, ..) => Err(Kind::Unavailable
             .error("the daemon stopped before the task ended")
@@ -77,9 +74,13 @@ fn answer(task: &Task, chosen: Option<&String>) -> String {
 fn failure(task: &Task, chosen: Option<&String>) -> Error {
     let cause = task.error.as_deref().unwrap_or_default();
     match (chosen, &task.workflow) {
-        (Some(bundle), Some(workflow)) if cause.ends_with(NO_FOLDER) => Kind::Invalid
-            .error(format!("workflow `{workflow}` works on a folder, which only a person can name"))
-            .hint(person::name_a_folder(task.intent(), bundle, workflow)),
+        (Some(bundle), Some(workflow)) if task.outcome == Some(Outcome::NeedsFolder) => {
+            Kind::Invalid
+                .error(format!(
+                    "workflow `{workflow}` works on a folder, which only a person can name"
+                ))
+                .hint(person::name_a_folder(task.intent(), bundle, workflow))
+        }
         _ => Kind::Conflict.error(cause),
     }
 }

@@ -1,6 +1,6 @@
 //! MCP over streamable HTTP, with the rights of each request's own token.
 
-use std::{collections::HashMap, path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
 use api::{Client, Error, Kind};
 use axum::Router;
@@ -12,7 +12,6 @@ use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
 };
 use serde::Deserialize;
-use tokio::sync::Mutex;
 
 use super::{
     Caller,
@@ -36,18 +35,14 @@ pub(crate) fn routes(node: Node) -> Router<Node> {
         streams.cancel();
     });
 
-    let http = Arc::new(Http { node, clients: Mutex::default() });
+    let http = Arc::new(Http(crate::local(node, "")));
     let handler = move || Ok(Handler(http.clone()));
     let sessions = Arc::new(LocalSessionManager::default());
     Router::new().route_service("/mcp", StreamableHttpService::new(handler, sessions, config))
 }
 
-struct Http {
-    node: Node,
-    /// By token, since a client's router takes longer to build than a call. Only valid tokens get
-    /// this far, and the router checks each call's token again.
-    clients: Mutex<HashMap<String, Client>>,
-}
+/// A client of the node, which each request gives its own token.
+struct Http(Client);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -69,10 +64,7 @@ impl Http {
             return Err(invalid("`project` must be an absolute path"));
         }
 
-        let (token, mut clients) = (token.trim(), self.clients.lock().await);
-        let client =
-            clients.entry(token.into()).or_insert_with(|| crate::local(self.node.clone(), token));
-        Ok(Caller::new(client.clone(), project))
+        Ok(Caller::new(self.0.with_token(token.trim()), project))
     }
 }
 
