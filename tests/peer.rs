@@ -75,7 +75,7 @@ impl Peer {
         node: &testnet::Node,
         release: &VerifiedRelease,
     ) -> Result<VerifiedBundle> {
-        Ok(self.runtime.block_on(self.mesh.download(release, contact(node)?.1, |_| ()))?)
+        Ok(self.runtime.block_on(self.mesh.download(release, &[], contact(node)?.1, |_| ()))?)
     }
 
     /// Signs the bundle folder `id` for friends, and keeps its content to serve.

@@ -86,6 +86,11 @@ pub(crate) fn held(view: &impl View, key: &ReleaseKey) -> Result<Option<Verified
     Ok(HELD.get(view, &key.to_string())?.map(VerifiedRelease::try_from).transpose()?)
 }
 
+/// The held releases of one bundle.
+pub(crate) fn held_of(view: &impl View, bundle: &BundleKey) -> Result<Vec<VerifiedRelease>> {
+    HELD.under(view, &format!("{bundle}/"))?.into_iter().map(|it| Ok(it.try_into()?)).collect()
+}
+
 pub(crate) fn all_held(view: &impl View) -> Result<Vec<ReleaseKey>> {
     Ok(HELD.keys(view, |_| true)?.iter().filter_map(|key| key.parse().ok()).collect())
 }

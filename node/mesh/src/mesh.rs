@@ -94,14 +94,16 @@ impl Mesh {
     }
 
     /// Fetches a release's content from its publisher, at `addresses` or where it is known as a
-    /// friend. `progress` is told how many of the release's `size` bytes have arrived.
+    /// friend. `progress` is told how many of the release's `size` bytes are here. Files of the
+    /// `held` releases of the same bundle are not sent again, nor is what an earlier try received.
     pub async fn download(
         &self,
         release: &VerifiedRelease,
+        held: &[VerifiedRelease],
         addresses: Vec<Address>,
         progress: impl Fn(u64) + Send + Sync,
     ) -> Result<VerifiedBundle, DownloadError> {
-        transfer::download(&self.node, release, &addresses, progress).await
+        transfer::download(&self.node, release, held, &addresses, progress).await
     }
 
     /// Asks a publisher whether it has revoked any of `keys`. Such revocations, and nothing else

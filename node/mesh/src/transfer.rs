@@ -67,6 +67,7 @@ impl From<TransferError> for DownloadError {
 pub(crate) async fn download(
     node: &Node,
     release: &VerifiedRelease,
+    held: &[VerifiedRelease],
     addresses: &[Address],
     progress: impl Fn(u64),
 ) -> Result<VerifiedBundle, DownloadError> {
@@ -75,7 +76,7 @@ pub(crate) async fn download(
     let _turn = node.downloads.acquire().await;
     let opened = timeout(OPENING, open(node, &release.key(), addresses)).await;
     let stream = opened.map_err(|_| DownloadError::Busy)??;
-    Ok(node.blobs.receive(release, stream, progress).await?)
+    Ok(node.blobs.receive(release, held, stream, progress).await?)
 }
 
 /// Tries until there is an answer. A holder drops streams when it is full, and libp2p does in a burst.

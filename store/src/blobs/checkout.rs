@@ -10,7 +10,7 @@ use std::{
 use protocol::{Content, Entry, FileHasher, Listing, VerifiedRelease};
 use tokio::runtime::Handle;
 
-use super::{BlobError, Blobs, blocking};
+use super::{BlobError, Blobs, CHECKOUTS, blocking, remove};
 
 impl Blobs {
     /// A folder with exactly the content of a release. It is checked on every call, and written
@@ -18,14 +18,15 @@ impl Blobs {
     ///
     /// The files are read-only. The folders are not, so that the owner can delete a home.
     pub async fn checkout(&self, release: &VerifiedRelease) -> Result<PathBuf, BlobError> {
-        let dir = self.0.dir.join("checkouts").join(release.digest.hex());
+        let lease = self.lease().await;
+        let dir = self.0.dir.join(CHECKOUTS).join(release.digest.hex());
         let listing = Arc::new(self.contents(release).await?.listing);
         if !is_intact(&dir, &listing).await {
             let bundle = self.load(release).await?;
             let (blobs, target) = (self.clone(), dir.clone());
-            // The lock is taken by the thread that writes, which outlives a caller that gives up.
+            // The locks are held by the thread that writes, which outlives a caller that gives up.
             let rewrite = move || {
-                let _writing = blobs.0.writing_checkout.blocking_lock();
+                let _locks = (lease, blobs.0.writing_checkout.blocking_lock());
                 match matches(&target, &listing) {
                     Ok(true) => Ok(()),
                     _ => blobs.replace(&target, bundle.content()),
@@ -62,15 +63,6 @@ fn create(path: &Path, executable: bool) -> io::Result<fs::File> {
     let file = fs::File::create_new(path)?;
     file.set_permissions(fs::Permissions::from_mode(mode(executable)))?;
     Ok(file)
-}
-
-fn remove(path: &Path) -> io::Result<()> {
-    match fs::symlink_metadata(path) {
-        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
-        Ok(_) => fs::remove_file(path),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        Err(error) => Err(error),
-    }
 }
 
 async fn is_intact(dir: &Path, listing: &Arc<Listing>) -> bool {

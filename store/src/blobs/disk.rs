@@ -85,6 +85,29 @@ impl Disk {
         when_free(start).await
     }
 
+    /// How many of a blob's first bytes verify, and its size.
+    pub(super) async fn sound_part(self: &Arc<Self>, hash: BlobHash) -> Option<(u64, u64)> {
+        let (mut reading, mut sound) = (self.read(hash).await.ok()?, 0);
+        loop {
+            match reading.next().await {
+                Ok(Some(bytes)) => sound += bytes.len() as u64,
+                Err(_) if sound == reading.size => return None,
+                _ => return Some((sound, reading.size)),
+            }
+        }
+    }
+
+    /// Whether the store takes a blob for whole, though it does not verify.
+    pub(super) async fn is_damaged(self: &Arc<Self>, hash: BlobHash) -> bool {
+        self.store.has(hash.0).await.unwrap_or(false)
+            && self.sound_part(hash).await.is_none_or(|(sound, size)| sound < size)
+    }
+
+    /// Where a blob is that is too large for the database.
+    pub(super) fn data_path(&self, hash: BlobHash) -> PathBuf {
+        self.options.path.data_path(&hash.0.into())
+    }
+
     /// Part of a blob, with the hashes that prove it to be that part.
     pub(super) async fn piece(&self, hash: BlobHash, part: Range<u64>) -> io::Result<Vec<u8>> {
         let export = || self.store.export_bao(hash.0, ChunkRanges::bytes(part.clone()));
@@ -111,6 +134,14 @@ impl Disk {
         let part = ChunkRanges::bytes(part);
         let import = || self.store.import_bao_bytes(hash.0.into(), part.clone(), piece.clone());
         when_free(|| async { import().await.map_err(cause) }).await
+    }
+
+    /// Syncs the files of a blob that is not whole yet. Follow it with [`Self::make_durable`].
+    pub(super) async fn sync_pieces(&self, hash: BlobHash) -> io::Result<()> {
+        let (path, hash) = (&self.options.path, &Hash::from(hash.0));
+        let files = [path.data_path(hash), path.outboard_path(hash), path.sizes_path(hash)];
+        let files = files.into_iter().filter(|file| file.exists());
+        sync_paths(files.chain([path.data_path.clone()]).collect()).await
     }
 
     /// Makes these blobs, given with their sizes, survive a power cut.

@@ -62,6 +62,7 @@ impl Contents {
 impl Blobs {
     /// Reads and hashes all that is stored for a release, and checks it against the release.
     pub async fn load(&self, release: &VerifiedRelease) -> Result<VerifiedBundle, BlobError> {
+        let _lease = self.lease().await;
         let contents = &self.contents(release).await?;
         let (entries, total) = (contents.listing.entries(), &AtomicU64::new(0));
         let measure = |at: usize| async move {
@@ -94,6 +95,7 @@ impl Blobs {
         file: &File,
         out: &mut (impl Write + Send),
     ) -> Result<(), BlobError> {
+        let _lease = self.lease().await;
         let reading = self.start(file.hashes.blob, file.path.as_str()).await?;
         if copy(reading, &file.path, out).await? != file.hashes {
             return Err(BlobError::Damaged(file.path.to_string()));
@@ -108,13 +110,21 @@ impl Blobs {
         path: &str,
         limit: Limit,
     ) -> Result<Option<Bytes>, BlobError> {
+        let _lease = self.lease().await;
         self.small_file(&self.contents(release).await?, path, limit).await
     }
 
     /// The bytes of a release's root.
-    pub(super) async fn root(&self, release: &Release) -> Result<Bytes, BlobError> {
+    async fn root(&self, release: &Release) -> Result<Bytes, BlobError> {
         let size = HashSequence::size(release);
         self.at_most(size, release.root, HASH_SEQUENCE, || Mismatch("number of files").into()).await
+    }
+
+    /// Every blob of a release: its root, `SHA256SUMS`, then the files.
+    pub(super) async fn blobs_of(&self, release: &Release) -> Result<Vec<BlobHash>, BlobError> {
+        let HashSequence { sums, files } =
+            HashSequence::parse(&self.root(release).await?, release)?;
+        Ok([release.root, sums].into_iter().chain(files).collect())
     }
 
     pub(super) async fn contents(&self, release: &Release) -> Result<Contents, BlobError> {

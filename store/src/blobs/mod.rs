@@ -13,7 +13,7 @@ mod tests;
 mod transfer;
 
 use std::{
-    io,
+    fs, io,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -21,10 +21,21 @@ use std::{
 use disk::Disk;
 pub use error::{BlobError, TransferError};
 pub use put::Source;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OwnedRwLockReadGuard, RwLock};
 
 /// Files of one bundle that are read or written side by side.
 const AT_ONCE: usize = 16;
+
+/// The store's folders for checkouts and for unfinished downloads.
+const CHECKOUTS: &str = "checkouts";
+const PARTIAL: &str = "partial";
+
+/// While there is one, no content is freed. Hold it from storing content until that is recorded.
+#[derive(Debug)]
+#[must_use]
+pub struct Lease {
+    _shared: OwnedRwLockReadGuard<()>,
+}
 
 /// The content store of one node. Clones share it.
 #[derive(Debug, Clone)]
@@ -37,6 +48,8 @@ struct Shared {
     disk: Mutex<Option<(Arc<Disk>, bool)>>,
     /// Held while a checkout is written.
     writing_checkout: Mutex<()>,
+    /// Shared by the leases. A writer never queues for it, so one lease may be taken under another.
+    in_use: Arc<RwLock<()>>,
 }
 
 impl Blobs {
@@ -44,9 +57,15 @@ impl Blobs {
     ///
     /// Its database opens on first use, so a command that touches no content does not pay for it.
     pub async fn open(dir: &Path) -> Result<Self, BlobError> {
-        let prepare = || std::fs::create_dir_all(dir).and_then(|()| dir.canonicalize());
+        let prepare = || fs::create_dir_all(dir).and_then(|()| dir.canonicalize());
         let dir = prepare().map_err(|cause| BlobError::Open { dir: dir.into(), cause })?;
-        Ok(Self(Arc::new(Shared { dir, disk: Mutex::new(None), writing_checkout: Mutex::new(()) })))
+        let (disk, writing_checkout, in_use) = Default::default();
+        Ok(Self(Arc::new(Shared { dir, disk, writing_checkout, in_use })))
+    }
+
+    /// Keeps all content in place. Each operation of the store does so for as long as it runs.
+    pub async fn lease(&self) -> Lease {
+        Lease { _shared: self.0.in_use.clone().read_owned().await }
     }
 
     /// Closes the database, so that another process can open it and need not repair it.
@@ -80,6 +99,16 @@ impl Blobs {
         };
         *open = Some((disk.clone(), true));
         Ok(disk)
+    }
+}
+
+/// Removes a file or a folder, if it is there.
+fn remove(path: &Path) -> io::Result<()> {
+    match fs::symlink_metadata(path) {
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
+        Ok(_) => fs::remove_file(path),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Err(error) => Err(error),
     }
 }
 

@@ -32,6 +32,7 @@ impl Blobs {
         bundles: &[&VerifiedBundle],
         source: impl Fn(usize, &File) -> Source,
     ) -> Result<Vec<Result<(), BlobError>>, BlobError> {
+        let _lease = self.lease().await;
         let (disk, source) = (&self.disk().await?, &source);
         let copied = stream::iter(0..bundles.len())
             .map(|at| copy_all(disk, bundles[at].content(), move |file| source(at, file)));

@@ -84,6 +84,7 @@ impl Node {
         upstream: Option<&Remote>,
     ) -> Result<Vec<String>> {
         let release = consent.release();
+        let _lease = self.blobs.lease().await;
         let known = Listed::find(&self.ledger.read()?, &release.key())?;
         // Equal files of another bundle may be in the store, so only the records say what is held.
         let stored = match known {
@@ -108,8 +109,10 @@ impl Node {
     async fn download(&self, consent: &Consent) -> Result<VerifiedBundle> {
         let release = consent.release();
         let addresses = self.addresses_of(&self.ledger.read()?, release.public_key)?;
+        let held = library::held_of(&self.ledger.read()?, &release.bundle())?;
         let progress = self.activities.begin(format!("fetching {}", consent.title()), release.size);
-        let bundle = self.online()?.download(release, addresses, |done| progress.set(done)).await;
+        let bundle =
+            self.online()?.download(release, &held, addresses, |done| progress.set(done)).await;
         bundle.map_err(|error| explain(&error).about(format!("can't fetch {}", consent.title())))
     }
 

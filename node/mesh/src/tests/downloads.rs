@@ -65,7 +65,8 @@ async fn a_stranger_downloads_a_public_release_over_tcp_and_over_quic() {
         [(by_tcp, tcp_relay(studio.socket()).await), (by_quic, udp_relay(studio.socket()).await)]
     {
         let arrived = AtomicU64::new(0);
-        let download = peer.mesh.download(&release, vec![relay], |it| arrived.store(it, SeqCst));
+        let download =
+            peer.mesh.download(&release, &[], vec![relay], |it| arrived.store(it, SeqCst));
         assert_eq!(download.await.unwrap().content().digest(), release.digest);
         assert_eq!(arrived.into_inner(), release.size);
     }
@@ -80,7 +81,7 @@ async fn a_burst_of_fifty_downloads_all_complete() {
     }
     let downloads = releases.iter().cloned().map(|release| {
         let (mesh, addresses) = (laptop.mesh.clone(), studio.mesh.addresses());
-        tokio::spawn(async move { mesh.download(&release, addresses, |_| ()).await.unwrap() })
+        tokio::spawn(async move { mesh.download(&release, &[], addresses, |_| ()).await.unwrap() })
     });
     for (bundle, release) in try_join_all(downloads).await.unwrap().iter().zip(&releases) {
         assert_eq!(bundle.content().digest(), release.digest);
@@ -93,7 +94,7 @@ async fn a_release_for_friends_is_refused_to_a_stranger_like_an_unknown_one() {
     befriend(&studio, &coop).await;
     let private = studio.offer("private", Friends, b"# A").await;
     let unknown = statement(&studio.key, "unknown", Public).try_into().unwrap();
-    assert!(coop.mesh.download(&private, vec![], |_| ()).await.is_ok());
+    assert!(coop.mesh.download(&private, &[], vec![], |_| ()).await.is_ok());
     for release in [private, unknown] {
         assert!(matches!(stranger.fetch(&release, &studio).await, Err(DownloadError::Refused)));
     }
@@ -135,7 +136,7 @@ async fn wrong_bytes_are_bad_content() {
         stream.write_all(&said).await.and(stream.flush().await).unwrap();
         stream
     };
-    let download = laptop.mesh.download(&release, vec![], |_| ());
+    let download = laptop.mesh.download(&release, &[], vec![], |_| ());
     let (_, result) = publisher.during(async { tokio::join!(lie, download) }).await;
     assert!(matches!(result, Err(DownloadError::BadContent(TransferError::WrongBytes))));
 }
@@ -149,7 +150,7 @@ async fn a_publisher_that_does_not_answer_is_unreachable() {
     for (addresses, why) in
         [(vec![], Unreachable::NoAddress), (vec![silent.clone()], Unreachable::NoAnswer(silent))]
     {
-        let result = soon(laptop.mesh.download(&release, addresses, |_| ())).await;
+        let result = soon(laptop.mesh.download(&release, &[], addresses, |_| ())).await;
         assert!(matches!(result, Err(DownloadError::Unreachable(cause)) if cause == why));
     }
 }

@@ -142,6 +142,6 @@ impl Peer {
         release: &VerifiedRelease,
         from: &Peer,
     ) -> Result<VerifiedBundle, DownloadError> {
-        self.mesh.download(release, from.mesh.addresses(), |_| ()).await
+        self.mesh.download(release, &[], from.mesh.addresses(), |_| ()).await
     }
 }

@@ -2,7 +2,7 @@ use std::{sync::Mutex, time::Duration};
 
 use protocol::{VerifiedBundle, VerifiedRelease};
 use serde_json::json;
-use tokio::io::{join, sink};
+use tokio::io::{copy_bidirectional, duplex, join, sink};
 
 use super::{REFUSED, wire::Wire};
 use crate::blobs::{
@@ -13,8 +13,28 @@ use crate::blobs::{
 /// All that an honest sender says.
 async fn recording(sample: &Sample) -> Vec<u8> {
     let ((sender, _dir), mut said) = (sample.stored().await, Vec::new());
-    sender.send(sample.release(), join(&sample.release().root.0[..], &mut said)).await.unwrap();
+    let all = asking(sample, &[1, 1, 0, sample.release().files + 2, 0]);
+    sender.send(sample.release(), join(&all[..], &mut said)).await.unwrap();
     said
+}
+
+fn asking(sample: &Sample, numbers: &[u64]) -> Vec<u8> {
+    let request = numbers.iter().flat_map(|it| it.to_le_bytes());
+    sample.release().root.0.into_iter().chain(request).collect()
+}
+
+/// Fetches from an honest sender, and gives the bytes that went both ways.
+async fn moved(sample: &Sample, to: &Blobs, held: &[&Sample]) -> u64 {
+    let (sender, _dir) = sample.stored().await;
+    let held: Vec<_> = held.iter().map(|it| it.release().clone()).collect();
+    let ((near, mut left), (mut right, far)) = (duplex(1 << 16), duplex(1 << 16));
+    let (sent, received, relayed) = tokio::join!(
+        sender.send(sample.release(), near),
+        to.receive(sample.release(), &held, far, |_| ()),
+        copy_bidirectional(&mut left, &mut right),
+    );
+    sent.and(received).unwrap();
+    relayed.map(|(down, up)| down + up).unwrap()
 }
 
 async fn replay(
@@ -22,7 +42,7 @@ async fn replay(
     to: &Blobs,
     release: &VerifiedRelease,
 ) -> Result<VerifiedBundle, TransferError> {
-    to.receive(release, join(said, sink()), |_| ()).await
+    to.receive(release, &[], join(said, sink()), |_| ()).await
 }
 
 #[tokio::test]
@@ -32,7 +52,7 @@ async fn content_arrives_whole_and_progress_rises_to_its_size() {
     let ((near, far), seen) = (tokio::io::duplex(4096), Mutex::new(Vec::new()));
     let ((), bundle) = tokio::try_join!(
         sender.send(sample.release(), near),
-        receiver.receive(sample.release(), far, |bytes| seen.lock().unwrap().push(bytes)),
+        receiver.receive(sample.release(), &[], far, |bytes| seen.lock().unwrap().push(bytes)),
     )
     .unwrap();
     assert_eq!(bundle.content().files(), sample.bundle.content().files());
@@ -54,26 +74,27 @@ async fn only_the_root_of_the_release_is_served() {
 #[tokio::test]
 async fn a_wrong_byte_is_refused_and_an_honest_sender_can_finish() {
     let sample = Sample::new([("large", noise(2_500_000)), ("z.md", b"# Z".to_vec())]);
-    let (honest, (receiver, _dir)) = (recording(&sample).await, store().await);
+    let honest = recording(&sample).await;
     // In the hash sequence, in SHA256SUMS, in a piece, and in a small file.
     for at in [20, 200, 1_500_000, honest.len() - 1] {
-        let mut said = honest.clone();
+        let (mut said, (receiver, _dir)) = (honest.clone(), store().await);
         said[at] ^= 1;
         let error = replay(&said, &receiver, sample.release()).await.unwrap_err();
         assert!(matches!(error, TransferError::WrongBytes), "byte {at}: {error}");
+        moved(&sample, &receiver, &[]).await;
     }
-    assert!(replay(&honest, &receiver, sample.release()).await.is_ok());
 }
 
 #[tokio::test]
 async fn no_more_is_taken_than_the_release_allows() {
     let sample = Sample::new([("a.md", noise(1000))]);
-    let (said, (receiver, _dir)) = (recording(&sample).await, store().await);
+    let said = recording(&sample).await;
     for (field, value) in [("size", json!(999)), ("files", json!(1))] {
+        let (receiver, _dir) = store().await;
         let error = replay(&said, &receiver, &sample.release_with(field, value)).await.unwrap_err();
         assert!(matches!(error, TransferError::TooManyBytes), "{field}: {error}");
+        assert!(receiver.read(sample.file("a.md")).await.is_err());
     }
-    assert!(receiver.read(sample.file("a.md")).await.is_err());
 }
 
 #[tokio::test]
@@ -91,6 +112,8 @@ async fn the_sender_must_supply_even_what_the_store_holds() {
     let cut = replay(&honest[..1000], &receiver, sample.release()).await;
     assert!(matches!(cut, Err(TransferError::Broken(_))));
 
+    assert!(moved(&sample, &receiver, &[]).await > 1_500_000);
+
     let mut guessed = honest;
     guessed[1_200_000..].fill(0);
     let guessed = replay(&guessed, &receiver, sample.release()).await;
@@ -98,11 +121,65 @@ async fn the_sender_must_supply_even_what_the_store_holds() {
 }
 
 #[tokio::test]
-async fn receiving_again_mends_a_damaged_file() {
-    let sample = Sample::new([("a", noise(100_000))]);
-    let (said, (receiver, dir)) = (recording(&sample).await, sample.stored().await);
-    let receiver = damage(receiver, dir.path(), sample.file("a")).await;
-    assert!(replay(&said, &receiver, sample.release()).await.is_ok());
+async fn receiving_again_mends_a_damaged_file_of_any_size_and_moves_no_other() {
+    for size in [100_000, 2_500_000] {
+        let sample = Sample::new([("a", noise(size)), ("b", noise(500_000))]);
+        let (receiver, dir) = sample.stored().await;
+        let receiver = damage(receiver, dir.path(), sample.file("a")).await;
+        assert!(moved(&sample, &receiver, &[&sample]).await < size as u64 + 20_000);
+
+        receiver.close().await;
+        let data = format!("data/{}.data", sample.file("a").hashes.blob.hex());
+        std::fs::remove_file(dir.path().join(data)).unwrap();
+        let receiver = Blobs::open(dir.path()).await.unwrap();
+        assert!(moved(&sample, &receiver, &[&sample]).await < size as u64 + 20_000);
+    }
+}
+
+#[tokio::test]
+async fn only_a_held_release_of_the_same_bundle_spares_a_file() {
+    let with = |path, text: &str| Sample::new([("large", noise(1_500_000)), (path, text.into())]);
+    let (old, new, other) = (with("a", "1"), with("a", "2"), with("manifest.yaml", "id: other"));
+    let (receiver, _dir) = old.stored().await;
+    assert!(moved(&new, &receiver, &[&old]).await < 1000);
+    assert!(moved(&other, &receiver, &[&old]).await > 1_500_000);
+}
+
+#[tokio::test]
+async fn a_broken_download_goes_on_within_a_file_and_spares_no_other_release() {
+    let with = |text: &str| Sample::new([("large", noise(4_500_000)), ("z", text.into())]);
+    let (sample, other) = (with("1"), with("2"));
+    let said = recording(&sample).await;
+    for (next, expected) in [(&sample, 1_300_000..1_400_000), (&other, 4_500_000..4_600_000)] {
+        let (receiver, dir) = store().await;
+        assert!(replay(&said[..3_500_000], &receiver, sample.release()).await.is_err());
+        receiver.close().await;
+        let moved = moved(next, &Blobs::open(dir.path()).await.unwrap(), &[]).await;
+        assert!(expected.contains(&moved), "{moved}");
+    }
+}
+
+#[tokio::test]
+async fn a_position_outside_the_release_or_named_twice_is_refused() {
+    let sample = Sample::new([("a.md", b"# A".to_vec())]);
+    let (sender, _dir) = sample.stored().await;
+    for numbers in [&[1, 1, 0, 5, 0][..], &[1, 1, 4, 5, 0], &[1, 2, 0, 2, 0, 1, 2, 0], &[1, 9]] {
+        let request = asking(&sample, numbers);
+        let result = sender.send(sample.release(), join(&request[..], sink())).await;
+        assert!(matches!(result, Err(TransferError::Refused)), "{numbers:?}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_edit_to_one_of_many_files_moves_under_a_fiftieth_of_them() {
+    let file = |at: usize| (format!("rag/part-{:02}/note-{at:05}.md", at / 100), noise(5000 + at));
+    let files = || (0..10_000).map(file);
+    let old = Sample::new(files());
+    let new = Sample::new(files().chain([(file(5000).0, noise(20_000))]));
+    let (receiver, _dir) = old.stored().await;
+    let moved = moved(&new, &receiver, &[&old]).await;
+    eprintln!("MOVED {moved} of {}", new.release().size);
+    assert!(moved < new.release().size / 50, "{moved}");
 }
 
 #[tokio::test]
@@ -111,6 +188,6 @@ async fn a_silent_sender_is_given_up_on() {
     let (_silent, stream) = tokio::io::duplex(4096);
     let mut wire = Wire::new(stream);
     wire.patience = Duration::ZERO;
-    let result = receiver.receive_over(wire, sample.release(), |_| ()).await;
+    let result = receiver.receive_over(wire, sample.release(), &[], |_| ()).await;
     assert!(matches!(result, Err(TransferError::Stalled)));
 }

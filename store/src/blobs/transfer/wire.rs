@@ -57,6 +57,10 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Wire<S> {
         self.write(bytes).await
     }
 
+    pub(super) async fn flush(&mut self) -> Result<(), TransferError> {
+        within(self.patience, self.stream.flush()).await
+    }
+
     /// Sends what is buffered, and closes our half of the stream.
     pub(super) async fn finish(&mut self) -> Result<(), TransferError> {
         within(self.patience, self.stream.shutdown()).await
