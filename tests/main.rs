@@ -12,5 +12,6 @@ mod peer;
 mod promises;
 mod sharing;
 mod skills;
+mod space;
 mod team;
 mod world;

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use api::{
     bundles::{
-        Add, Build, Bundle, Change, Export, Fetch, Format, ListBundles, Publish, Remove, Revoke,
-        Unfollow, Verify,
+        Add, Build, Bundle, Change, Export, Fetch, Format, Gc, ListBundles, Publish, Remove,
+        Revoke, Unfollow, Verify,
     },
     contents::Download,
 };
+use indicatif::HumanBytes;
 use protocol::{Audience, BundleId, Version};
 use serde::Serialize;
 
@@ -82,11 +83,13 @@ pub(crate) enum Command {
         #[arg(long, value_name = "TEXT")]
         reason: String,
     },
-    /// Stop searching and running an installed bundle
+    /// Stop searching and running an installed bundle, and free its space
     Remove {
         #[arg(value_name = "REF")]
         reference: String,
     },
+    /// Free the disk space of all that is not in use
+    Gc,
     /// Write a bundle as a signed file or folder, or as an Agent Skill
     Export {
         #[arg(value_name = "REF")]
@@ -177,6 +180,9 @@ impl Command {
             Self::Remove { reference } => {
                 one(out, "removed", &api.call(Remove { reference }).await?)
             }
+            Self::Gc => out.data(&api.call(Gc {}).await?, |freed| {
+                format!("freed {}", HumanBytes(freed.bytes))
+            }),
             Self::Export { reference, output, format, findings: Findings { allow } } => {
                 let format = match format {
                     Shape::Bundle => Format::Bundle,

@@ -23,6 +23,7 @@ calls! {
     POST "/api/bundles/unfollow" Unfollow => Vec<Bundle>;
     POST "/api/bundles/revoke" Revoke => Bundle, for Publish;
     POST "/api/bundles/remove" Remove => Bundle;
+    POST "/api/bundles/gc" Gc => Freed;
     POST "/api/bundles/export" Export => Bundle;
     POST "/api/bundles/verify" Verify => Vec<Bundle>, for Read;
 }
@@ -271,6 +272,17 @@ pub struct Revoke {
 pub struct Remove {
     #[serde(rename = "ref")]
     pub reference: String,
+}
+
+/// Free the content, checkouts and unfinished downloads that nothing uses.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Gc {}
+
+/// The space that was freed.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Freed {
+    pub bytes: u64,
 }
 
 /// Write a signed bundle to a file or a folder.

@@ -62,6 +62,7 @@ fn routes() -> Routes {
         .add(Node::unfollow)
         .add(Node::revoke)
         .add(Node::remove)
+        .add(Node::gc)
         .add(Node::export)
         .add(Node::verify)
         .add(Node::search)

@@ -1,6 +1,7 @@
 //! iroh-blobs' file store, behind the few operations that we need. No other file names it.
 
 use std::{
+    collections::HashSet,
     fs, io,
     num::NonZeroU64,
     ops::Range,
@@ -13,14 +14,18 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use iroh_blobs::{
     Hash,
-    api::{self, RequestError, blobs::EncodedItem},
+    api::{
+        self, RequestError,
+        blobs::{BlobStatus, EncodedItem},
+    },
     protocol::{ChunkRanges, ChunkRangesExt},
     store::{
-        IROH_BLOCK_SIZE,
+        GcConfig, IROH_BLOCK_SIZE, ProtectOutcome,
         fs::{FsStore, options::Options},
     },
 };
 use protocol::BlobHash;
+use tokio::sync::Notify;
 
 use super::{AT_ONCE, Source, blocking};
 
@@ -39,9 +44,23 @@ pub(super) struct Reading {
     _disk: Arc<Disk>,
 }
 
+/// What [`Disk::find`] found.
+#[derive(Default)]
+pub(super) struct Found {
+    pub(super) bytes: u64,
+    pub(super) files: Vec<PathBuf>,
+    pub(super) is_in_database: bool,
+    /// The blobs that were not looked for.
+    pub(super) others: Vec<BlobHash>,
+}
+
 impl Disk {
     pub(super) async fn open(dir: &Path) -> io::Result<Self> {
-        let (database, options) = (dir.join("blobs.db"), Options::new(dir));
+        Self::open_with(dir, Options::new(dir)).await
+    }
+
+    async fn open_with(dir: &Path, options: Options) -> io::Result<Self> {
+        let database = dir.join("blobs.db");
         let is_new = !database.exists();
         let store = FsStore::load_with_opts(database, options.clone()).await;
         let store = store.map_err(|error| io::Error::other(format!("{error:#}")))?;
@@ -59,6 +78,62 @@ impl Disk {
         if let Err(error) = self.store.shutdown().await {
             tracing::debug!(%error, "the content store was closed already");
         }
+    }
+
+    /// The space that the blobs which pass `test` take, whole or not.
+    pub(super) async fn find(&self, test: impl Fn(&BlobHash) -> bool) -> io::Result<Found> {
+        let mut found = Found::default();
+        for hash in self.store.list().hashes().await.map_err(cause)? {
+            if !test(&BlobHash(hash.into())) {
+                found.others.push(BlobHash(hash.into()));
+                continue;
+            }
+            found.is_in_database = true;
+            if let BlobStatus::Complete { size } = self.store.status(hash).await?
+                && self.options.is_inlined_data(size)
+            {
+                found.bytes += size;
+            }
+        }
+        for entry in fs::read_dir(&self.options.path.data_path)? {
+            let path = entry?.path();
+            let hash =
+                path.file_stem().and_then(|it| blake3::Hash::from_hex(it.as_encoded_bytes()).ok());
+            if hash.is_some_and(|hash| test(&BlobHash(hash.into()))) {
+                found.bytes += path.metadata()?.len();
+                found.files.push(path);
+            }
+        }
+        Ok(found)
+    }
+
+    /// Deletes every other blob from the closed store in `dir`.
+    ///
+    /// Only its periodic collector may delete, so the store is opened with one, for a single run.
+    pub(super) async fn retain(dir: &Path, keep: Vec<BlobHash>) -> io::Result<()> {
+        let keep: HashSet<_> = keep.into_iter().map(|hash| Hash::from(hash.0)).collect();
+        let (starts, mut runs) = tokio::sync::mpsc::unbounded_channel();
+        let gc = GcConfig {
+            interval: Duration::ZERO,
+            add_protected: Some(Arc::new(move |live| {
+                live.clone_from(&keep);
+                let go = Arc::new(Notify::new());
+                let is_watched = starts.send(go.clone()).is_ok();
+                Box::pin(async move {
+                    if is_watched {
+                        go.notified().await;
+                    }
+                    ProtectOutcome::Continue
+                })
+            })),
+        };
+        let disk = Self::open_with(dir, Options { gc: Some(gc), ..Options::new(dir) }).await?;
+        runs.recv().await.inspect(|first| first.notify_one());
+        // The start of a second run says that the first went well. It fails on the closed store,
+        // which is the only way to end the collector.
+        let second = runs.recv().await;
+        disk.close().await;
+        second.map(|it| it.notify_one()).ok_or_else(|| io::Error::other("its database failed"))
     }
 
     /// Copies bytes in, over any copy that is there, and returns their hash.

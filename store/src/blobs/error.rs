@@ -25,6 +25,10 @@ pub enum BlobError {
     Output { path: BundlePath, cause: io::Error },
     #[error("can't write the checkout {}: {cause}", dir.display())]
     Checkout { dir: PathBuf, cause: io::Error },
+    #[error("can't free space in the content store: {0}")]
+    Free(io::Error),
+    #[error("nothing was freed, as the files of {release} can't be told from the rest: {cause}")]
+    Unlisted { release: String, cause: Box<Self> },
     #[error("`{path}` is too large: {limit}")]
     TooLarge { path: BundlePath, limit: LimitExceeded },
     #[error(transparent)]

@@ -6,6 +6,7 @@
 mod checkout;
 mod disk;
 mod error;
+mod free;
 mod load;
 mod put;
 #[cfg(test)]
@@ -20,6 +21,7 @@ use std::{
 
 use disk::Disk;
 pub use error::{BlobError, TransferError};
+pub use free::{Garbage, Idle};
 pub use put::Source;
 use tokio::sync::{Mutex, OwnedRwLockReadGuard, RwLock};
 

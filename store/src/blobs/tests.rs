@@ -275,3 +275,30 @@ async fn a_store_rests_only_when_unused_and_opens_again_with_all_that_it_had() {
     }
     assert!(blobs.load(sample.release()).await.is_ok());
 }
+
+#[tokio::test]
+async fn nothing_is_freed_under_a_lease_and_the_wait_holds_up_no_other() {
+    let sample = Sample::mixed();
+    let (blobs, _dir) = sample.stored().await;
+    let (lease, mut idle) = (blobs.lease().await, std::pin::pin!(blobs.idle()));
+    assert!(futures::poll!(&mut idle).is_pending());
+    blobs.load(sample.release()).await.unwrap();
+    drop(lease);
+    assert!(
+        idle.await.free(Garbage::Everything, Vec::new()).await.unwrap() > sample.release().size
+    );
+    assert!(matches!(blobs.read(sample.file("rag/a.md")).await, Err(BlobError::Missing(_))));
+}
+
+#[tokio::test]
+async fn the_database_reuses_the_space_of_small_blobs() {
+    let ((blobs, dir), mut sizes) = (store().await, Vec::new());
+    for round in 0..8 {
+        let sample =
+            Sample::new((0..200).map(|at| (at.to_string(), noise(10_000 + round * 200 + at))));
+        blobs.put(&sample.bundle, |file| sample.source(file)).await.unwrap();
+        blobs.idle().await.free(Garbage::Everything, Vec::new()).await.unwrap();
+        sizes.push(fs::metadata(dir.path().join("blobs.db")).unwrap().len());
+    }
+    assert!(sizes[7] < 8 * 200 * 10_000, "{sizes:?}");
+}

@@ -57,6 +57,7 @@ impl Node {
             batch.check(it.0.clone(), self.stage(&viewer, it, |_| Audience::Owner))
         };
         let staged = packages.into_iter().filter_map(stage).collect();
+        let _lease = self.blobs.lease().await;
         let staged = self.store_staged(staged, batch).await?;
         self.ledger.change(|change| {
             staged.iter().try_for_each(|it| {
@@ -106,6 +107,7 @@ impl Node {
             Ok(consent) => consent,
             Err(offer) => return Ok(Err(offer)),
         };
+        let _lease = self.blobs.lease().await;
         self.store(&[(bundle, package)]).await?.into_iter().collect::<Result<()>>()?;
         self.ledger.change(|change| {
             catalog::admit(change, &Verified::Release(release.clone()), Arrival::Owner)??;

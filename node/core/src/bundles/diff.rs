@@ -15,13 +15,16 @@ use crate::{Actor, Error, Node, Result, blocking};
 impl Node {
     /// Compares two releases: their files if both are fetched, and else their manifests.
     pub async fn diff(&self, _: &Actor, call: Diff) -> Result<Difference> {
+        let _lease = self.blobs.lease().await;
         let viewer = self.viewer()?;
         let (from, to) = pair(&viewer, &call)?;
         let (old, new) = (from.release(&viewer.view)?, to.release(&viewer.view)?);
         let mut difference = Difference {
             added: to.permissions.beyond(&from.permissions).into(),
             dropped: from.permissions.beyond(&to.permissions).into(),
-            complete: [&from, &to].iter().all(|it| it.held || it.public_key == self.me()),
+            complete: [&from, &to]
+                .iter()
+                .all(|it| it.held || (it.public_key == self.me() && it.revoked.is_none())),
             from: viewer.pinned(&from)?,
             to: viewer.pinned(&to)?,
             files: Vec::new(),

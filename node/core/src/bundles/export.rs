@@ -16,6 +16,7 @@ use crate::{Actor, Error, Node, Result, audit::Note, blocking};
 impl Node {
     /// Writes a bundle whose content this node has.
     pub async fn export(&self, actor: &Actor, call: Export) -> Result<Bundle> {
+        let _lease = self.blobs.lease().await;
         let (viewer, path) = (self.viewer()?, self.allowed_path(actor, &call.path)?);
         let (listed, bundle) = self.to_export(actor, &viewer, &call.reference, &call.allow).await?;
         let notes = self.write_out(&bundle, call.format, path).await?;
@@ -28,6 +29,7 @@ impl Node {
         actor: &Actor,
         Download { reference, format }: Download,
     ) -> Result<File> {
+        let _lease = self.blobs.lease().await;
         let (listed, bundle) = self.to_export(actor, &self.viewer()?, &reference, &[]).await?;
         let tmp = self.home.tmp();
         let folder = tempfile::tempdir_in(&tmp).map_err(Error::disk(&tmp))?;

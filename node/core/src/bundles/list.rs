@@ -111,7 +111,8 @@ impl Node {
         Ok(shown)
     }
 
-    /// Takes a bundle out of the library. Its releases and revocations stay in the catalog.
+    /// Takes a bundle out of the library, and frees what is not in use of its content. Its
+    /// releases and revocations stay in the catalog.
     pub async fn remove(&self, actor: &Actor, Remove { reference }: Remove) -> Result<Bundle> {
         let viewer = self.viewer()?;
         let found = viewer.find(&reference, Among::All)?;
@@ -129,6 +130,9 @@ impl Node {
                 .audit(change, Note::new(actor.name(), "bundle.removed", viewer.title(&listed)))
         })?;
         let mut bundle = viewer.bundle(&listed)?;
+        if let Err(error) = self.free(&listed.bundle()).await {
+            bundle.notes.push(format!("its space was not freed: {}", error.in_full()));
+        }
         if viewer.nearness(listed.public_key) == Nearness::Own
             && found.shelf.published().any(|it| it.revoked.is_none())
         {

@@ -9,6 +9,7 @@ mod diff;
 mod export;
 mod fetch;
 mod follow;
+mod gc;
 mod leaks;
 mod list;
 mod publish;

@@ -77,6 +77,7 @@ impl Publishing<'_> {
     async fn stored(&mut self, reference: &str) -> Result<()> {
         let node = self.node;
         let _signing = node.signing.lock().await;
+        let _lease = node.blobs.lease().await;
         let viewer = node.viewer()?;
         let found = viewer.find(reference, Among::Own)?;
         let stored =
@@ -134,6 +135,7 @@ impl Publishing<'_> {
             .filter_map(|it| self.batch.check(it.subject.clone(), check_version(&it).map(|()| it)));
         let (unchanged, changed): (Vec<_>, Vec<_>) =
             in_order.partition(|it| change(it) == Change::Unchanged);
+        let _lease = node.blobs.lease().await;
         let mut sound = Vec::new();
         for it in node.store_staged(changed, &mut self.batch).await? {
             let clean = node.refuse_secrets(&it.bundle, &call.allow).await;

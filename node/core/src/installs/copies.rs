@@ -253,6 +253,12 @@ impl Order {
     }
 }
 
+/// The releases whose text is in any copy.
+pub(super) fn releases(view: &impl View) -> Result<BTreeSet<ReleaseKey>> {
+    let copies = COPIES.all(view)?.into_iter();
+    Ok(copies.flat_map(|it| it.remains_of.into_iter().chain([it.release])).collect())
+}
+
 fn record(view: &impl View, folder: &Path) -> Result<Option<Copy>> {
     Ok(COPIES.get(view, &folder.to_string_lossy())?)
 }

@@ -23,6 +23,7 @@ impl Node {
                 return Ok(Vec::new());
             };
             let _turn = self.installing.lock().await;
+            let _lease = self.blobs.lease().await;
             let viewer = self.viewer()?;
             let mut site = self.site(actor, place)?;
             let touched: BTreeSet<_> = bundles.iter().map(|it| (it.public_key, &it.id)).collect();

@@ -10,17 +10,24 @@ mod uninstall;
 mod upstream;
 mod write;
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use api::installs::{InstalledSkill, Lock, Place};
 use install::Locked;
-use protocol::SkillName;
+use protocol::{ReleaseKey, SkillName};
+use store::records::{Table, View};
 
 pub(crate) use self::{
     copies::Copies,
     projects::{Pins, Projects},
 };
 use crate::{Actor, Error, Node, Result, blocking, bundles::Viewer};
+
+/// The folders of the lockfiles that `install` has worked on.
+const ROOTS: Table<str, PathBuf> = Table::new("installs.roots");
 
 /// A place, with its lockfile.
 struct Site {
@@ -31,6 +38,23 @@ struct Site {
 }
 
 impl Node {
+    /// The releases that a recorded copy names, or a lockfile that `install` has worked on.
+    pub(crate) fn named_by_installs(&self, view: &impl View) -> Result<BTreeSet<ReleaseKey>> {
+        let mut named = copies::releases(view)?;
+        for root in ROOTS.all(view)?.iter().filter(|root| root.is_dir()) {
+            named.extend(load(root)?.unwrap_or_default().skills.values().map(Locked::key));
+        }
+        Ok(named)
+    }
+
+    fn remember(&self, site: &Site) -> Result<()> {
+        let key = site.root.to_string_lossy();
+        if ROOTS.has(&self.ledger.read()?, &key)? {
+            return Ok(());
+        }
+        self.ledger.change(|change| Ok(ROOTS.put(change, &key, &site.root)?))
+    }
+
     fn site(&self, actor: &Actor, place: Place) -> Result<Site> {
         let root = match &place {
             Place::Project(folder) => self.allowed_path(actor, folder)?.to_owned(),

@@ -20,10 +20,12 @@ impl Node {
     /// Writes bundles as skills where agents read them. With no REF, exactly what the lockfile names.
     pub async fn install(&self, actor: &Actor, call: Install) -> Result<Installation> {
         let turn = self.installing.lock().await;
+        let _lease = self.blobs.lease().await;
         let mut site = self.site(actor, call.place.clone())?;
         if call.refs.is_empty() && !call.mcp {
             site = site.with_skills()?;
         }
+        self.remember(&site)?;
         let upstream = upstream::connect(call.upstream.as_ref())?;
         let is_locked = |text: &String| {
             text.parse().ok().filter(|name| call.update && site.lock.skills.contains_key(name))

@@ -13,7 +13,10 @@ use api::{
 };
 
 use self::record::Record;
-pub(crate) use self::{record::held, scheduler::Scheduler};
+pub(crate) use self::{
+    record::{held, pinned},
+    scheduler::Scheduler,
+};
 use crate::{Actor, Error, Node, Result, audit::Note, bundles::Among, resolve::check_intent};
 
 impl Node {

@@ -164,6 +164,11 @@ pub(crate) fn held(view: &impl View) -> Result<Vec<Task>> {
     Ok(open(view)?.into_iter().filter(Record::is_held).map(|record| record.task).collect())
 }
 
+/// The releases that tasks which have not ended run.
+pub(crate) fn pinned(view: &impl View) -> Result<Vec<ReleaseKey>> {
+    Ok(open(view)?.into_iter().filter_map(|record| record.pinned).collect())
+}
+
 pub(super) fn newest(view: &impl View, before: Option<&Record>, limit: usize) -> Result<Vec<Task>> {
     let records = TASKS.newest(view, before.map(|record| record.number), limit)?;
     Ok(records.into_iter().map(|record| record.task).collect())

@@ -46,6 +46,7 @@ impl Node {
         if record.task.outcome.is_some() {
             return Ok(());
         }
+        let until_pinned = self.blobs.lease().await;
         let planned = match record.pinned.clone() {
             Some(release) => Ok(Ok(release)),
             None => self.plan(&mut record).await,
@@ -64,6 +65,7 @@ impl Node {
             }
             Ok(())
         })?;
+        drop(until_pinned);
         let Ok(release) = planned? else { return Ok(()) };
 
         let ending = tokio::select! {

@@ -123,7 +123,9 @@ async fn more_bytes_than_were_signed_are_bad_content() {
 async fn wrong_bytes_are_bad_content() {
     let [studio, laptop] = peers().await;
     let (release, mut said) = (studio.offer("notes", Public, b"# A").await, vec![GRANTED]);
-    studio.blobs.send(&release, join(&release.root.0[..], &mut said)).await.unwrap();
+    let everything = [1, 1, 0, release.files + 2, 0].map(u64::to_le_bytes).concat();
+    let request = [&release.root.0[..], &everything].concat();
+    studio.blobs.send(&release, join(&request[..], &mut said)).await.unwrap();
     *said.last_mut().unwrap() ^= 1;
 
     let mut publisher = Bare::connect(&studio.key, &laptop).await;

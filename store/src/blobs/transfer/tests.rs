@@ -160,6 +160,28 @@ async fn a_broken_download_goes_on_within_a_file_and_spares_no_other_release() {
 }
 
 #[tokio::test]
+async fn a_crash_in_a_large_file_loses_only_what_came_after_the_last_save() {
+    let sample = Sample::new([("large", noise(12 << 20))]);
+    let (said, (receiver, dir)) = (recording(&sample).await, store().await);
+    let (progress, mut arrived) = tokio::sync::watch::channel(0);
+    let (_silent, rest) = duplex(1);
+    let stream = join(tokio::io::AsyncReadExt::chain(&said[..21 << 19], rest), sink());
+    let receiving = receiver.receive(sample.release(), &[], stream, |it| _ = progress.send(it));
+    let after_crash = tempfile::tempdir().unwrap();
+    let crash = async {
+        arrived.wait_for(|bytes| *bytes == 10 << 20).await.unwrap();
+        let mut copy = std::process::Command::new("cp");
+        copy.arg("-R").arg(dir.path().join(".")).arg(after_crash.path()).status().unwrap()
+    };
+    tokio::select! {
+        result = receiving => panic!("it ended: {result:?}"),
+        copied = crash => assert!(copied.success()),
+    }
+    let moved = moved(&sample, &Blobs::open(after_crash.path()).await.unwrap(), &[]).await;
+    assert!(moved < 9 << 20, "{moved}");
+}
+
+#[tokio::test]
 async fn a_position_outside_the_release_or_named_twice_is_refused() {
     let sample = Sample::new([("a.md", b"# A".to_vec())]);
     let (sender, _dir) = sample.stored().await;
@@ -178,7 +200,6 @@ async fn an_edit_to_one_of_many_files_moves_under_a_fiftieth_of_them() {
     let new = Sample::new(files().chain([(file(5000).0, noise(20_000))]));
     let (receiver, _dir) = old.stored().await;
     let moved = moved(&new, &receiver, &[&old]).await;
-    eprintln!("MOVED {moved} of {}", new.release().size);
     assert!(moved < new.release().size / 50, "{moved}");
 }
 
