@@ -87,7 +87,7 @@ fn wrong_usage_exits_2() -> Result<()> {
     let world = World::new()?;
     let laptop = world.node("laptop")?;
     for args in [
-        &["publish", "x", "--to", "everyone"][..],
+        &["publish", "x", "--to", "all of us"][..],
         &["revoke", "x"],
         &["ask", "x", "--write"],
         &["fetch"],

@@ -2,6 +2,7 @@
 
 mod ask;
 mod bundles;
+mod circles;
 mod daemon;
 mod demo;
 mod gate;

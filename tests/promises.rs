@@ -56,7 +56,7 @@ fn p1_a_signed_file_is_not_stored_before_consent() -> Result<()> {
 }
 
 /// The release of `id` as `node` last signed it. A peer could have it from a mail.
-fn leaked(world: &World, node: &Node, id: &str) -> Result<VerifiedRelease> {
+pub(crate) fn leaked(world: &World, node: &Node, id: &str) -> Result<VerifiedRelease> {
     node.ok(&["export", id, "-o", "leak.bundle"])?;
     let package = Package::open(&world.path("leak.bundle"), &world.path(""))?;
     Ok(package.signed().context("an export is signed")?.release().clone())

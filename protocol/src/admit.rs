@@ -64,7 +64,7 @@ pub fn admit(statement: &Verified, arrival: Arrival, known: Known) -> Result<Adm
     }
     let entitled = match statement.audience() {
         Audience::Public => true,
-        Audience::Friends => sender == statement.signer(),
+        Audience::Friends | Audience::Circle(_) => sender == statement.signer(),
         Audience::Owner => false,
     };
     if !entitled {

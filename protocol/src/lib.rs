@@ -46,7 +46,7 @@ pub mod yaml;
 
 pub use address::{AddressRecord, VerifiedAddress};
 pub use admit::{Admission, Arrival, Known, Refusal, admit};
-pub use audience::{Audience, Standing, UnknownAudience};
+pub use audience::{Audience, BadCircle, Circle, Standing};
 pub use content::{Content, ContentError, File};
 pub use cursor::Cursor;
 pub use hash::{BadHex, BlobHash, Digest, FileHasher, Hashes};

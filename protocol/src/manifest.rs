@@ -211,7 +211,7 @@ fn widest_audience(
         private.then_some(Audience::Owner),
         (public == Some(false)).then_some(Audience::Friends),
     ];
-    ceilings.into_iter().flatten().min().unwrap_or(Audience::Public)
+    ceilings.into_iter().flatten().fold(Audience::Public, Audience::within)
 }
 
 #[cfg(test)]
@@ -287,7 +287,8 @@ mod tests {
         for (text, widest) in [
             ("", Audience::Public),
             ("permissions: {read: friends}", Audience::Friends),
-            ("permissions: {read: staff}", Audience::Owner),
+            ("permissions: {read: all of us}", Audience::Owner),
+            ("permissions: {read: staff}\npublic: false", "staff".parse().unwrap()),
             ("public: false", Audience::Friends),
             ("permissions: {read: public}\nsecurity: {shareable: false}", Audience::Owner),
         ] {

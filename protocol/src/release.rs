@@ -78,7 +78,7 @@ impl VerifiedRelease {
         if (&manifest.id, &manifest.version) != (&release.id, &release.version) {
             return Err(StatementError::OtherManifest);
         }
-        if release.audience > manifest.widest_audience {
+        if release.audience.within(manifest.widest_audience) != release.audience {
             return Err(StatementError::TooWide);
         }
         Ok(Self { statement, release: Arc::new(release), manifest })
@@ -162,7 +162,7 @@ impl VerifiedBundle {
             files: content.files().len() as u64,
             manifest_sha256: manifest.sha256(),
             permissions: content.permissions().clone(),
-            audience: terms.audience.min(manifest.widest_audience),
+            audience: terms.audience.within(manifest.widest_audience),
             epoch: 0,
             issued_at: terms.issued_at,
         };

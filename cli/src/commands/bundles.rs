@@ -47,7 +47,7 @@ pub(crate) enum Command {
     Publish {
         #[arg(value_name = "REF|PATH|GIT-URL")]
         target: String,
-        /// owner, friends or public [default: what it had last, else friends]
+        /// owner, a circle, friends or public [default: what it had last, else friends]
         #[arg(long, value_name = "AUDIENCE")]
         to: Option<Audience>,
         #[command(flatten)]

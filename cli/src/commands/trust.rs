@@ -1,8 +1,11 @@
 //! Friends.
 
 use api::status::GetStatus;
-use api::trust::{AddFriend, Invite, ListFriends, Presence, RemoveFriend, RenameFriend};
-use protocol::NodeName;
+use api::trust::{
+    AddFriend, Block, Invite, JoinCircle, LeaveCircle, ListFriends, Presence, RemoveFriend,
+    RenameFriend,
+};
+use protocol::{Circle, NodeName};
 
 use crate::{Exit, Result, session::Session, show};
 
@@ -13,6 +16,9 @@ pub(crate) enum Command {
         /// What to call whoever redeems it
         #[arg(long)]
         name: Option<NodeName>,
+        /// Put them in this circle
+        #[arg(long = "circle", value_name = "CIRCLE")]
+        circles: Vec<Circle>,
     },
     /// Make a friend
     Add {
@@ -26,16 +32,39 @@ pub(crate) enum Command {
     List,
     /// Change what you call a friend
     Rename { name: String, to: NodeName },
-    /// End a friendship
+    /// End a friendship, or a block
     Remove { name: String },
+    /// Shut a node out: it gets not even what is public, and its bundles are not offered
+    Block {
+        /// A friend's name, a stranger's key-…, or a node's id
+        name: String,
+    },
+    /// Group friends, to publish to some of them only
+    #[command(subcommand)]
+    Circle(Membership),
+}
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Membership {
+    /// Put friends in a circle; they get its earlier releases too
+    Add(Members),
+    /// Take friends out of a circle; they keep what they have fetched
+    Remove(Members),
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Members {
+    circle: Circle,
+    #[arg(required = true, value_name = "NAME")]
+    names: Vec<String>,
 }
 
 impl Command {
     pub(crate) async fn run(self, api: &Session) -> Result {
         let out = api.out;
         match self {
-            Self::Invite { name } => {
-                let invited = api.call(Invite { name }).await?;
+            Self::Invite { name, circles } => {
+                let invited = api.call(Invite { name, circles }).await?;
                 out.data(&invited, |invited| invited.invite.clone())?;
                 out.hint(
                     "send it privately; your friend runs `bundlefabric trust add NAME INVITE`",
@@ -74,11 +103,18 @@ impl Command {
             Self::Rename { name, to } => {
                 out.data(&api.call(RenameFriend { name, to }).await?[..], show::friends)
             }
+            Self::Block { name } => out.data(&api.call(Block { name }).await?[..], show::friends),
+            Self::Circle(Membership::Add(Members { circle, names })) => {
+                out.data(&api.call(JoinCircle { circle, names }).await?[..], show::friends)
+            }
+            Self::Circle(Membership::Remove(Members { circle, names })) => {
+                out.data(&api.call(LeaveCircle { circle, names }).await?[..], show::friends)
+            }
             Self::Remove { name } => {
                 let friends = api.call(RemoveFriend { name: name.clone() }).await?;
                 out.data(&friends, |_| {
                     format!(
-                        "{name} is no longer your friend, and keeps only what they have fetched"
+                        "{name} is now a stranger. They keep what they have fetched, and can still learn of its revocation"
                     )
                 })
             }

@@ -31,12 +31,13 @@ pub(crate) fn bundles(bundles: &[Bundle]) -> String {
 pub(crate) fn done(verb: &str, bundle: &Bundle) -> String {
     let audience = match bundle.audience {
         Audience::Owner => "you alone",
+        Audience::Circle(circle) => &format!("the circle {circle}"),
         Audience::Friends => "your friends",
         Audience::Public => "the public",
     };
     let rest = match bundle.reach {
         Some(Reach { friends: 0, .. }) => {
-            format!(" for {audience}; you have no friends to tell yet")
+            format!(" for {audience}; there is nobody to tell yet")
         }
         Some(Reach { reached, friends }) => {
             let later =

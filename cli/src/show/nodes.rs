@@ -33,9 +33,15 @@ pub(crate) fn friends(friends: &[Friend]) -> String {
         let claim = it.calls_itself.as_ref().filter(|claim| **claim != it.name);
         let name = it.name.clone()
             + &claim.map(|claim| format!(" (claims to be \"{claim}\")")).unwrap_or_default();
-        [name, word(&it.state), it.id.clone().unwrap_or_default(), it.addresses.join(", ")]
+        [
+            name,
+            word(&it.state),
+            it.circles.join(", "),
+            it.id.clone().unwrap_or_default(),
+            it.addresses.join(", "),
+        ]
     };
-    table(["NAME", "STATE", "ID", "ADDRESSES"], friends.iter().map(row))
+    table(["NAME", "STATE", "CIRCLES", "ID", "ADDRESSES"], friends.iter().map(row))
 }
 
 pub(crate) fn tokens(tokens: &[Token]) -> String {

@@ -47,7 +47,7 @@ pub struct Bundle {
     pub description: String,
     pub size: u64,
     pub files: u64,
-    /// `owner`, `friends` or `public`.
+    /// `owner`, a circle, `friends` or `public`.
     #[schema(value_type = String)]
     pub audience: Audience,
     pub state: State,
@@ -221,7 +221,7 @@ pub struct Publish {
     pub reference: Option<String>,
     #[schema(value_type = Option<String>)]
     pub path: Option<PathBuf>,
-    /// `owner`, `friends` or `public`. By default what the bundle had last, else `friends`.
+    /// `owner`, a circle, `friends` or `public`. By default what the bundle had last, else `friends`.
     #[schema(value_type = Option<String>)]
     pub to: Option<Audience>,
     /// Fingerprints of findings that are not real secrets.

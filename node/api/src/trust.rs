@@ -1,6 +1,6 @@
 //! Friends.
 
-use protocol::NodeName;
+use protocol::{Circle, NodeName};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -10,6 +10,9 @@ calls! {
     POST "/api/friends/add" AddFriend => Friend;
     POST "/api/friends/rename" RenameFriend => Vec<Friend>;
     POST "/api/friends/remove" RemoveFriend => Vec<Friend>;
+    POST "/api/friends/block" Block => Vec<Friend>;
+    POST "/api/circles/add" JoinCircle => Vec<Friend>;
+    POST "/api/circles/remove" LeaveCircle => Vec<Friend>;
 }
 
 /// An entry of `friends.yaml`.
@@ -21,6 +24,7 @@ pub struct Friend {
     pub id: Option<String>,
     pub state: Presence,
     pub addresses: Vec<String>,
+    pub circles: Vec<String>,
     /// The name that it gave when it redeemed an invite. It proves nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub calls_itself: Option<String>,
@@ -34,6 +38,7 @@ pub enum Presence {
     Offline,
     /// The entry has no key, so it is not trusted.
     Pending,
+    Blocked,
 }
 
 /// List friends, by name.
@@ -51,6 +56,10 @@ pub struct Invite {
     /// What to call whoever redeems it.
     #[schema(value_type = Option<String>)]
     pub name: Option<NodeName>,
+    /// The circles to put them in.
+    #[serde(default)]
+    #[schema(value_type = Vec<String>)]
+    pub circles: Vec<Circle>,
 }
 
 /// An invite.
@@ -86,4 +95,30 @@ pub struct RenameFriend {
 #[serde(deny_unknown_fields)]
 pub struct RemoveFriend {
     pub name: String,
+}
+
+/// Shut a node out. It gets not even what is public, and its bundles are not offered.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Block {
+    /// A friend's name, a stranger's `key-…`, or a node's id.
+    pub name: String,
+}
+
+/// Put friends in a circle.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct JoinCircle {
+    #[schema(value_type = String)]
+    pub circle: Circle,
+    pub names: Vec<String>,
+}
+
+/// Take friends out of a circle. They keep what they have fetched.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LeaveCircle {
+    #[schema(value_type = String)]
+    pub circle: Circle,
+    pub names: Vec<String>,
 }

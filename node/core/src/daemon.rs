@@ -62,7 +62,11 @@ impl Node {
         });
         self.in_background(|node| async move {
             loop {
-                report(node.trust.notice_edits());
+                match node.trust.notice_edits() {
+                    // Someone may have joined a circle, and have its earlier releases to read.
+                    Ok(true) => drop(node.announce(Vec::new()).await),
+                    unchanged => report(unchanged.map(drop)),
+                }
                 node.uploads.expire();
                 node.blobs.rest().await;
                 tokio::time::sleep(HOUSEKEEPING).await;

@@ -55,10 +55,10 @@ impl Host for Peers {
 
     fn page(&self, friend: PublicKey, cursor: Option<Cursor>) -> Result<Page, HostError> {
         // The file may have been saved a moment ago, and the mesh not have heard yet.
-        if self.standing(friend) != Standing::Friend {
+        let Standing::Friend(circles) = self.standing(friend) else {
             return Err("it is no longer a friend".into());
-        }
-        Ok(catalog::page(&self.ledger.read()?, self.ledger.me(), cursor)?)
+        };
+        Ok(catalog::page(&self.ledger.read()?, &self.ledger.key, circles, cursor)?)
     }
 
     fn redeem(&self, peer: PublicKey, redemption: Redemption) -> Result<bool, HostError> {
@@ -75,7 +75,7 @@ impl Host for Peers {
             return Ok(None);
         }
         Ok(catalog::release(&view, key)?
-            .filter(|release| release.audience.admits(self.standing(peer))))
+            .filter(|release| release.audience.admits(&self.standing(peer))))
     }
 
     fn revocations(&self, keys: &[ReleaseKey]) -> Result<Vec<Statement>, HostError> {
@@ -90,13 +90,13 @@ impl Host for Peers {
 
 impl Peers {
     fn standing(&self, peer: PublicKey) -> Standing {
-        self.trust.roster().friend(peer).map_or(Standing::Stranger, |_| Standing::Friend)
+        self.trust.roster().standing(peer)
     }
 
     fn admit_one(&self, change: &Change, from: PublicKey, statement: &Verified) -> Result<Outcome> {
         // All that we ask a stranger for is revocations, so that is all we take from one.
         if !matches!(statement, Verified::Revocation(_))
-            && self.standing(from) == Standing::Stranger
+            && !matches!(self.standing(from), Standing::Friend(_))
         {
             return Ok(refused(from, &"it came from a stranger"));
         }

@@ -48,7 +48,10 @@ impl Node {
             },
             embedder: "none".into(),
             indexing: 0,
-            friends: friends.iter().filter(|friend| friend.state != Presence::Pending).count(),
+            friends: friends
+                .iter()
+                .filter(|friend| matches!(friend.state, Presence::Connected | Presence::Offline))
+                .count(),
             connected: friends.iter().filter(|friend| friend.state == Presence::Connected).count(),
             holds: tasks::held(&self.ledger.read()?)?.len(),
             warnings: unknown.chain(fault).chain(damaged).chain(followed).collect(),

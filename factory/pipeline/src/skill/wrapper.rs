@@ -60,7 +60,7 @@ impl Wrapper {
             [self.id.as_str(), &version.to_string(), &self.description].map(quoted);
         let ceiling = match self.widest_audience {
             Audience::Public => String::new(),
-            narrower => format!("permissions:\n  read: {narrower}\n"),
+            narrower => format!("permissions:\n  read: {}\n", quoted(&narrower.to_string())),
         };
         format!("id: {id}\nversion: {version}\ndescription: {description}\n{ceiling}")
     }

@@ -1,12 +1,12 @@
 //! `publish`: sign for an audience, record, announce.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
 use api::{
     Kind,
     bundles::{Bundle, Change, Publish, Reach},
 };
-use protocol::{Arrival, Audience, Statement, Verified};
+use protocol::{Arrival, Audience, PublicKey, Statement, Verified};
 
 use super::{Among, Shelf, batch::Batch, reference::Target, stage::Staged};
 use crate::{Actor, Error, Node, Result, audit::Note, catalog, library};
@@ -23,6 +23,7 @@ struct Publishing<'a> {
 impl Node {
     /// Publishes one of the owner's bundles, or each bundle and skill under a path.
     pub async fn publish(&self, actor: &Actor, call: Publish) -> Result<Vec<Bundle>> {
+        call.to.map(|audience| self.check_audience(audience)).transpose()?;
         let mut publishing = Publishing {
             node: self,
             actor,
@@ -47,21 +48,26 @@ impl Node {
             batch.done.iter_mut().filter(|it| it.audience > Audience::Owner).collect();
         if let Some(last) = shared.last_mut() {
             last.notes.extend(self.unheard());
-            let reach = self.announce(gossip).await;
-            shared.into_iter().for_each(|bundle| bundle.reach = Some(reach));
+            let told = self.announce(gossip).await;
+            shared.into_iter().for_each(|it| it.reach = Some(self.reach(it.audience, &told)));
         }
         self.refresh_global(actor, &mut batch.done).await;
         batch.done.extend(gone);
         batch.finish()
     }
 
-    /// Tells the friends who are connected. The others catch up when they next are.
-    pub(super) async fn announce(&self, gossip: Vec<Statement>) -> Reach {
-        let friends = self.trust.roster().friends().len();
+    /// Tells the friends who are connected, and gives those who confirm. The others catch up later.
+    pub(crate) async fn announce(&self, gossip: Vec<Statement>) -> BTreeSet<PublicKey> {
         match self.mesh.get() {
-            Some(mesh) => Reach { reached: mesh.announce(gossip).await.len(), friends },
-            None => Reach { reached: 0, friends },
+            Some(mesh) => mesh.announce(gossip).await,
+            None => BTreeSet::new(),
         }
+    }
+
+    /// How many of the friends in `audience` have been `told`.
+    pub(super) fn reach(&self, audience: Audience, told: &BTreeSet<PublicKey>) -> Reach {
+        let friends = self.trust.roster().within(audience);
+        Reach { reached: friends.intersection(told).count(), friends: friends.len() }
     }
 
     /// What to say of a statement that was made with no daemon to tell it.
@@ -188,10 +194,16 @@ impl Publishing<'_> {
     /// Where the audience is not what the owner may think.
     fn notes(&self, Staged { bundle, shelf, .. }: &Staged) -> Vec<String> {
         let release = bundle.release();
-        let narrowed = (release.audience < self.audience(shelf))
-            .then(|| format!("its manifest allows no wider audience than {}", release.audience));
+        let narrowed = (release.audience != self.audience(shelf)).then(|| {
+            format!(
+                "its manifest allows no wider audience than {}",
+                release.manifest().widest_audience
+            )
+        });
         let wider = shelf.published().filter(|it| {
-            it.digest != release.digest && it.audience > release.audience && it.revoked.is_none()
+            it.digest != release.digest
+                && it.audience.within(release.audience) != it.audience
+                && it.revoked.is_none()
         });
         let wider = wider
             .map(|it| format!("{} stays with {} until you revoke it", it.version, it.audience));

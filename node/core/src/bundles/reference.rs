@@ -195,7 +195,7 @@ impl Viewer {
     }
 
     /// The keys that the owner knows by `name`.
-    fn publishers(&self, name: &str) -> Result<BTreeSet<PublicKey>> {
+    pub(crate) fn publishers(&self, name: &str) -> Result<BTreeSet<PublicKey>> {
         let known = if name.eq_ignore_ascii_case(ME) {
             Some(self.me)
         } else {

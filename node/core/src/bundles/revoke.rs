@@ -53,7 +53,8 @@ impl Node {
         if listed.widest > Audience::Owner {
             let gossip =
                 (listed.widest == Audience::Public).then(|| revocation.statement().clone());
-            bundle.reach = Some(self.announce(Vec::from_iter(gossip)).await);
+            bundle.reach =
+                Some(self.reach(listed.widest, &self.announce(Vec::from_iter(gossip)).await));
         }
         let others =
             found.shelf.published().filter(|it| it.revoked.is_none() && it.digest != listed.digest);

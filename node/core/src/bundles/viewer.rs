@@ -7,7 +7,7 @@ use api::{
     bundles::{Bundle, State},
 };
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
-use protocol::{Audience, BundleKey, NodeName, PublicKey, ReleaseKey};
+use protocol::{Audience, BundleKey, NodeName, PublicKey, ReleaseKey, Standing};
 use store::records::Snapshot;
 
 use super::{Listed, Shelf, follow};
@@ -124,11 +124,15 @@ impl Viewer {
         }
     }
 
-    /// False for what a former friend announced to friends, which can't be fetched any more.
+    /// False for what a blocked node announced, or a former friend to friends.
     pub(crate) fn is_within_reach(&self, release: &Listed) -> bool {
         release.held
-            || release.audience == Audience::Public
-            || self.nearness(release.public_key) > Nearness::Stranger
+            || release.public_key == self.me
+            || match self.roster.standing(release.public_key) {
+                Standing::Friend(_) => true,
+                Standing::Stranger => release.audience == Audience::Public,
+                Standing::Blocked => false,
+            }
     }
 
     pub(crate) fn bundle(&self, release: &Listed) -> Result<Bundle> {

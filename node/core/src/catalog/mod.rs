@@ -106,8 +106,9 @@ fn take_effect(
     match statement {
         Verified::Release(release) => {
             let mut new = Card::new(release, sender);
-            if let Some(earlier) = earlier {
-                new.widest = new.widest.max(earlier.widest);
+            // Of two circles the later one hears of a revocation by sync, and the other when it asks.
+            if let Some(earlier) = earlier.filter(|earlier| earlier.widest > new.widest) {
+                new.widest = earlier.widest;
             }
             CARDS.put(change, &release.key().to_string(), &new)?;
             events::record(change, &Event::Announced(release.bundle()))

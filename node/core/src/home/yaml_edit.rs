@@ -16,7 +16,7 @@ pub(crate) fn set(text: &str, key: &str, value: &impl Serialize) -> String {
     join(before.chain(written.lines()).chain(lines[section.end..].iter().copied()))
 }
 
-/// Changes the list at `key` from `old` to `new`. Items that stay keep their text; others go last.
+/// Changes the list at `key` from `old` to `new`. Items that stay keep their text.
 pub(crate) fn set_list<T: Serialize + PartialEq>(
     text: &str,
     key: &str,
@@ -33,15 +33,35 @@ pub(crate) fn set_list<T: Serialize + PartialEq>(
         return set(text, key, &new);
     }
 
-    let is_dropped = |at: usize| {
-        let item = starts.iter().rposition(|start| *start <= at);
-        item.is_some_and(|item| !new.contains(&old[item])) && !is_comment(lines[at])
+    let written = |item: &T| {
+        to_yaml(&[item]).lines().map(|line| " ".repeat(depth) + line).collect::<Vec<_>>()
     };
-    let kept = (0..section.end).filter(|at| !is_dropped(*at)).map(|at| lines[at]);
-    let added = new.iter().filter(|item| !old.contains(item)).map(|item| to_yaml(&[item]));
-    let added: String = added.collect();
-    let added: Vec<_> = added.lines().map(|line| " ".repeat(depth) + line).collect();
-    join(kept.chain(added.iter().map(String::as_str)).chain(lines[section.end..].iter().copied()))
+    let mut added = new.iter().filter(|item| !old.contains(item));
+    let mut edited: Vec<String> = lines[..starts[0]].iter().map(|line| line.to_string()).collect();
+    for ((item, start), end) in
+        old.iter().zip(&starts).zip(starts[1..].iter().chain([&section.end]))
+    {
+        let block = lines[*start..*end].iter();
+        if new.contains(item) {
+            edited.extend(block.map(|line| line.to_string()));
+            continue;
+        }
+        // An item that changed keeps its place, and the remarks at the ends of its lines go above it.
+        if let Some(changed) = added.next() {
+            let remarks = block
+                .clone()
+                .filter(|line| !is_comment(line))
+                .filter_map(|line| line.split_once(" #"));
+            edited.extend(
+                remarks
+                    .map(|(_, remark)| format!("{:depth$}#{remark}", ""))
+                    .chain(written(changed)),
+            );
+        }
+        edited.extend(block.filter(|line| is_comment(line)).map(|line| line.to_string()));
+    }
+    edited.extend(added.flat_map(written));
+    join(edited.iter().map(String::as_str).chain(lines[section.end..].iter().copied()))
 }
 
 /// The lines of `key` and its value; of the list, in a file that is a bare list; or none, at the end.
@@ -95,8 +115,10 @@ mod tests {
     #[test]
     fn items_that_stay_keep_their_text_and_every_comment_line_stays() {
         let text = "friends:\n  # first\n  - a  # why\n  - b\n  # last\n  - c\nother: 1\n";
-        let edited = set_list(text, "friends", &["a", "b", "c"], &["a", "c", "d"]);
-        assert_eq!(edited, "friends:\n  # first\n  - a  # why\n  # last\n  - c\n  - d\nother: 1\n");
+        let edit = |new| set_list(text, "friends", &["a", "b", "c"], new);
+        assert_eq!(edit(&["a", "c"]), text.replace("  - b\n", ""));
+        assert_eq!(edit(&["a", "b", "c", "d"]), text.replace("- c\n", "- c\n  - d\n"));
+        assert_eq!(edit(&["z", "b", "c"]), text.replace("- a  # why", "# why\n  - z"));
     }
 
     #[test]

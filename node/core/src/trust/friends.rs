@@ -2,7 +2,7 @@
 
 use api::{
     Kind,
-    trust::{AddFriend, Friend, ListFriends, Presence, RemoveFriend, RenameFriend},
+    trust::{AddFriend, Block, Friend, ListFriends, Presence, RemoveFriend, RenameFriend},
 };
 use mesh::{Address, Invite, NodeId};
 use protocol::PublicKey;
@@ -30,14 +30,11 @@ impl Node {
                 .hint("run `trust add` on your friend's node, with the invite from yours"));
         }
         let befriend = |entries: &mut Vec<Entry>| {
-            let known = take(entries, key);
-            let addresses = if addresses.is_empty() { known.addresses } else { addresses.clone() };
-            entries.push(Entry {
-                name: Some(name.clone()),
-                id: Some(NodeId(key)),
-                addresses,
-                ..known
-            });
+            let entry = entry_of(entries, key);
+            (entry.name, entry.blocked) = (Some(name.clone()), false);
+            if !addresses.is_empty() {
+                entry.addresses.clone_from(&addresses);
+            }
         };
         if let Some(invite) = invite {
             // An invite works once, so find what would fail here before it is spent.
@@ -63,30 +60,38 @@ impl Node {
 
     /// Changes what the owner calls a friend.
     pub async fn rename_friend(&self, actor: &Actor, call: RenameFriend) -> Result<Vec<Friend>> {
-        self.replace_friend(actor, &call.name, |entry| Some(Entry { name: Some(call.to), ..entry }))
+        self.edit_friends(actor, |entries| {
+            let at = position(entries, &call.name)?;
+            entries[at].name = Some(call.to);
+            Ok(())
+        })
     }
 
-    /// Ends a friendship. From this moment the other node is a stranger.
+    /// Ends a friendship, or a block. From this moment the other node is a stranger.
     pub async fn remove_friend(&self, actor: &Actor, call: RemoveFriend) -> Result<Vec<Friend>> {
-        self.replace_friend(actor, &call.name, |_| None)
+        self.edit_friends(actor, |entries| {
+            position(entries, &call.name).map(|at| drop(entries.remove(at)))
+        })
     }
 
-    fn replace_friend(
+    /// Shuts a node out: a friend, a stranger whose bundles are listed, or any id.
+    pub async fn block(&self, actor: &Actor, Block { name }: Block) -> Result<Vec<Friend>> {
+        let known = self.viewer()?.publishers(&name)?.pop_first();
+        let key =
+            known.or(name.parse().ok().map(|NodeId(key)| key)).filter(|key| *key != self.me());
+        let key = key.ok_or_else(|| unknown(&name))?;
+        self.edit_friends(actor, |entries| {
+            entry_of(entries, key).blocked = true;
+            Ok(())
+        })
+    }
+
+    pub(super) fn edit_friends(
         &self,
         actor: &Actor,
-        name: &str,
-        with: impl FnOnce(Entry) -> Option<Entry>,
+        edit: impl FnOnce(&mut Vec<Entry>) -> Result<()>,
     ) -> Result<Vec<Friend>> {
-        self.trust.edit(actor.name(), |entries| {
-            let at = entries
-                .iter()
-                .position(|entry| entry.is_named(name))
-                .ok_or_else(|| unknown(name))?;
-            let replacement = with(entries.remove(at));
-            entries.extend(replacement);
-            Ok(())
-        })?;
-        Ok(self.friends())
+        self.trust.edit(actor.name(), edit).map(|()| self.friends())
     }
 
     pub(crate) fn friends(&self) -> Vec<Friend> {
@@ -95,11 +100,13 @@ impl Node {
             name: entry.label(),
             id: entry.id.as_ref().map(NodeId::to_string),
             state: match entry.key() {
+                _ if entry.blocked => Presence::Blocked,
                 None => Presence::Pending,
                 Some(key) if connected.contains(&key) => Presence::Connected,
                 Some(_) => Presence::Offline,
             },
             addresses: entry.addresses.iter().map(Address::to_string).collect(),
+            circles: entry.circles.iter().map(ToString::to_string).collect(),
             calls_itself: entry.calls_itself.as_ref().map(ToString::to_string),
         };
         let mut friends: Vec<_> = self.trust.roster().entries().iter().map(show).collect();
@@ -108,9 +115,16 @@ impl Node {
     }
 }
 
-/// Takes the entry of `key` out of the list, or gives an empty one.
-pub(super) fn take(entries: &mut Vec<Entry>, key: PublicKey) -> Entry {
-    entries.extract_if(.., |entry| entry.key() == Some(key)).next().unwrap_or_default()
+/// The entry of `key`, which is added if there is none.
+pub(super) fn entry_of(entries: &mut Vec<Entry>, key: PublicKey) -> &mut Entry {
+    match entries.iter().position(|entry| entry.key() == Some(key)) {
+        Some(at) => &mut entries[at],
+        None => entries.push_mut(Entry { id: Some(NodeId(key)), ..Entry::default() }),
+    }
+}
+
+pub(super) fn position(entries: &[Entry], name: &str) -> Result<usize> {
+    entries.iter().position(|entry| entry.is_named(name)).ok_or_else(|| unknown(name))
 }
 
 /// An invite, `ID@HOST:PORT` or `ID`.

@@ -5,8 +5,8 @@ use api::{
     trust::{Invite, Invited},
 };
 use jiff::{SignedDuration, Timestamp};
-use mesh::{Address, NodeId, Redemption};
-use protocol::{Digest, NodeName, PublicKey};
+use mesh::{Address, Redemption};
+use protocol::{Circle, Digest, NodeName, PublicKey, Standing};
 use serde::{Deserialize, Serialize};
 use store::records::Table;
 
@@ -21,13 +21,14 @@ const LIFETIME: SignedDuration = SignedDuration::from_hours(7 * 24);
 #[derive(Serialize, Deserialize)]
 struct Open {
     name: Option<NodeName>,
+    circles: Vec<Circle>,
     made_by: String,
     expires: Timestamp,
 }
 
 impl Node {
     /// Makes an invite.
-    pub async fn invite(&self, actor: &Actor, Invite { name }: Invite) -> Result<Invited> {
+    pub async fn invite(&self, actor: &Actor, Invite { name, circles }: Invite) -> Result<Invited> {
         let addresses = self.online()?.addresses();
         if name.is_some() {
             let guest = Entry { name: name.clone(), ..Entry::default() };
@@ -37,8 +38,12 @@ impl Node {
         let secret = random();
         let detail =
             name.as_ref().map_or("for anyone who has it".into(), |name| format!("for {name}"));
-        let open =
-            Open { name, made_by: actor.name().into(), expires: Timestamp::now() + LIFETIME };
+        let open = Open {
+            name,
+            circles,
+            made_by: actor.name().into(),
+            expires: Timestamp::now() + LIFETIME,
+        };
         self.ledger.change(|change| {
             INVITES.put(change, &Digest::of(&secret).hex(), &open)?;
             self.ledger.audit(change, Note::new(actor.name(), "trust.invited", detail))
@@ -59,7 +64,7 @@ impl Trust {
         let is_open = INVITES
             .get(&self.ledger.read()?, &key)?
             .is_some_and(|it| it.expires > Timestamp::now());
-        if !is_open || self.fault().is_some() {
+        if !is_open || self.fault().is_some() || self.roster().standing(peer) == Standing::Blocked {
             // A friend whose first reply was lost may ask again.
             return Ok(self.roster().friend(peer).is_some());
         }
@@ -69,15 +74,14 @@ impl Trust {
             INVITES.remove(change, &key)?;
             Ok(open)
         })?;
-        let Some(Open { name, made_by, .. }) = spent else { return Ok(false) };
+        let Some(Open { name, circles, made_by, .. }) = spent else { return Ok(false) };
         let name = name.filter(|name| self.roster().named(name.as_str()).is_none());
         self.edit(&made_by, |entries| {
-            let mut entry = super::friends::take(entries, peer);
-            entry.name = name.or(entry.name);
-            entry.id = Some(NodeId(peer));
+            let entry = super::friends::entry_of(entries, peer);
+            entry.name = name.or(entry.name.take());
+            entry.circles.extend(circles);
             entry.addresses = redemption.addresses;
             entry.calls_itself = Some(redemption.name);
-            entries.push(entry);
             Ok(())
         })?;
         Ok(true)

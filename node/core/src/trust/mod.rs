@@ -1,11 +1,12 @@
 //! Friends. `friends.yaml` is the truth about them, whether we or the owner wrote it.
 
+mod circles;
 mod friends;
 mod invites;
 mod roster;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs,
     os::unix::fs::MetadataExt,
     path::PathBuf,
@@ -67,8 +68,8 @@ impl Trust {
         self.for_mesh.subscribe()
     }
 
-    /// Takes in, and audits, what the owner changed by hand.
-    pub(crate) fn notice_edits(&self) -> Result<()> {
+    /// Takes in, and audits, what the owner changed by hand. Says whether there was anything.
+    pub(crate) fn notice_edits(&self) -> Result<bool> {
         let _editing = lock(&self.editing);
         self.audit("friends.yaml")
     }
@@ -85,7 +86,10 @@ impl Trust {
 
         let text = reader::decode(&bytes).unwrap_or_default();
         let text = home::set_list(&text, "friends", old.entries(), new.entries());
-        if !self.parse(text.as_bytes()).is_ok_and(|written| written.friends() == new.friends()) {
+        if !self.parse(text.as_bytes()).is_ok_and(|written| {
+            written.entries().len() == new.entries().len()
+                && new.entries().iter().all(|it| written.entries().contains(it))
+        }) {
             return Err(Error::new(
                 Kind::Conflict,
                 "its layout is not one that can be edited safely",
@@ -94,7 +98,7 @@ impl Trust {
             .hint("make the change by hand, or write each friend as a `- name:` item"));
         }
         home::write(&self.file, &text)?;
-        self.audit(actor)
+        self.audit(actor).map(drop)
     }
 
     fn parse(&self, bytes: &[u8]) -> Result<Roster> {
@@ -119,34 +123,38 @@ impl Trust {
         loaded
     }
 
-    /// Writes an audit entry for each friend gained or lost since the last one.
-    fn audit(&self, actor: &str) -> Result<()> {
+    /// Writes an audit entry for each friend gained, changed or lost since the last one.
+    fn audit(&self, actor: &str) -> Result<bool> {
         if self.fault().is_some() {
-            return Ok(());
+            return Ok(false);
         }
         let roster = self.roster();
-        let now = roster.entries().iter().filter_map(|entry| Some((entry.key()?, entry.label())));
-        let now: BTreeMap<_, _> = now.collect();
+        let now: BTreeMap<_, _> = roster
+            .entries()
+            .iter()
+            .filter_map(|entry| Some((entry.key()?, entry.summary())))
+            .collect();
         let before = AUDITED.get(&self.ledger.read()?, "friends")?.unwrap_or_default();
         if now == before {
-            return Ok(());
+            return Ok(false);
         }
-        let lost =
-            before.iter().filter(|(key, _)| !now.contains_key(key)).map(|it| ("trust.removed", it));
-        let gained = now.iter().filter_map(|(key, name)| match before.get(key) {
-            None => Some(("trust.added", (key, name))),
-            Some(old) => (old != name).then_some(("trust.renamed", (key, name))),
-        });
         self.ledger.change(|change| {
-            for (event, (key, name)) in lost.chain(gained) {
-                self.ledger
-                    .audit(change, Note::new(actor, event, format!("{name} {}", NodeId(*key))))?;
+            for key in before.keys().chain(now.keys()).collect::<BTreeSet<_>>() {
+                let (event, summary) = match (before.get(key), now.get(key)) {
+                    (None, Some(new)) => ("trust.added", new),
+                    (Some(old), Some(new)) if old != new => ("trust.changed", new),
+                    (Some(old), None) => ("trust.removed", old),
+                    _ => continue,
+                };
+                self.ledger.audit(
+                    change,
+                    Note::new(actor, event, format!("{summary}, {}", NodeId(*key))),
+                )?;
+                if roster.friend(*key).is_none() {
+                    forget_publisher(change, *key)?;
+                }
             }
-            before
-                .keys()
-                .filter(|key| !now.contains_key(key))
-                .try_for_each(|key| forget_publisher(change, *key))?;
-            Ok(AUDITED.put(change, "friends", &now)?)
+            Ok(AUDITED.put(change, "friends", &now).map(|()| true)?)
         })
     }
 }

@@ -1,10 +1,14 @@
 //! The list in `friends.yaml`.
 
-use std::{collections::BTreeMap, fmt};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    str::FromStr,
+};
 
 use mesh::{Address, NodeId};
 use protocol::{
-    NodeName, PublicKey,
+    Audience, Circle, NodeName, PublicKey, Standing,
     yaml::{self, Words, YamlError},
 };
 use serde::{
@@ -29,8 +33,13 @@ pub(crate) struct Entry {
     pub name: Option<NodeName>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<NodeId>,
-    #[serde(deserialize_with = "addresses")]
+    #[serde(deserialize_with = "words")]
     pub addresses: Vec<Address>,
+    #[serde(deserialize_with = "words", skip_serializing_if = "BTreeSet::is_empty")]
+    pub circles: BTreeSet<Circle>,
+    /// It is no friend, gets not even what is public, and its bundles are not offered.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub blocked: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub calls_itself: Option<NodeName>,
     /// Keys that this version does not read. They are written back as they were.
@@ -43,15 +52,32 @@ impl Entry {
         self.id.as_ref().map(|id| id.0)
     }
 
+    /// Its key, if it is trusted.
+    pub(crate) fn friend_key(&self) -> Option<PublicKey> {
+        self.key().filter(|_| !self.blocked)
+    }
+
     pub(crate) fn is_named(&self, name: &str) -> bool {
         self.label().to_lowercase() == name.to_lowercase()
+    }
+
+    /// Its name and what it is trusted with, for the audit log.
+    pub(crate) fn summary(&self) -> String {
+        let circles = self.circles.iter().map(|circle| format!(", in {circle}"));
+        [self.label()]
+            .into_iter()
+            .chain(circles)
+            .chain(self.blocked.then(|| ", blocked".into()))
+            .collect()
     }
 
     /// The owner's name for it; failing that, one that the peer did not choose.
     pub(crate) fn label(&self) -> String {
         match (&self.name, self.key(), self.addresses.first()) {
             (Some(name), ..) => name.to_string(),
-            (_, Some(key), _) => format!("friend-{}", &key.hex()[..8]),
+            (_, Some(key), _) => {
+                format!("{}-{}", if self.blocked { "node" } else { "friend" }, &key.hex()[..8])
+            }
             (.., address) => address.map(Address::to_string).unwrap_or_default(),
         }
     }
@@ -90,7 +116,24 @@ impl Roster {
     }
 
     pub(crate) fn friend(&self, key: PublicKey) -> Option<&Entry> {
-        self.0.iter().find(|entry| entry.key() == Some(key))
+        self.0.iter().find(|entry| entry.friend_key() == Some(key))
+    }
+
+    pub(crate) fn standing(&self, key: PublicKey) -> Standing {
+        match self.0.iter().find(|entry| entry.key() == Some(key)) {
+            Some(Entry { blocked: true, .. }) => Standing::Blocked,
+            Some(friend) => Standing::Friend(friend.circles.clone()),
+            None => Standing::Stranger,
+        }
+    }
+
+    /// The friends whom `audience` admits.
+    pub(crate) fn within(&self, audience: Audience) -> BTreeSet<PublicKey> {
+        self.0
+            .iter()
+            .filter_map(Entry::friend_key)
+            .filter(|key| audience.admits(&self.standing(*key)))
+            .collect()
     }
 
     pub(crate) fn named(&self, name: &str) -> Option<&Entry> {
@@ -99,11 +142,16 @@ impl Roster {
 
     /// The entries that are trusted, as the mesh needs them.
     pub(crate) fn friends(&self) -> mesh::Friends {
-        self.0.iter().filter_map(|entry| Some((entry.key()?, entry.addresses.clone()))).collect()
+        self.0
+            .iter()
+            .filter_map(|entry| Some((entry.friend_key()?, entry.addresses.clone())))
+            .collect()
     }
 }
 
-fn addresses<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Address>, D::Error> {
+fn words<'de, D: Deserializer<'de>, T: FromStr<Err: fmt::Display>, C: FromIterator<T>>(
+    from: D,
+) -> Result<C, D::Error> {
     Words::deserialize(from)?.0.iter().map(|word| word.parse().map_err(de::Error::custom)).collect()
 }
 

@@ -14,7 +14,7 @@ use libp2p::{
         dial_opts::{DialOpts, PeerCondition},
     },
 };
-use protocol::{PublicKey, Standing};
+use protocol::PublicKey;
 use tokio::sync::{oneshot, watch};
 
 use super::{Behaviour, DIAL_TIMEOUT, Transport, gossip};
@@ -55,14 +55,14 @@ impl Connections {
     pub(super) fn set_friends(&mut self, swarm: &mut Swarm<Behaviour>, now: BTreeSet<PublicKey>) {
         for removed in self.friends.difference(&now).copied().map(peer_id) {
             swarm.behaviour_mut().limits.remove_peer_id(&removed);
-            gossip::set_standing(swarm, removed, Standing::Stranger);
+            gossip::set_standing(swarm, removed, gossip::Standing::Stranger);
             // This ends the transfers that it was granted as a friend.
             swarm.disconnect_peer_id(removed).ok();
         }
         for added in now.difference(&self.friends).copied().map(peer_id) {
             swarm.behaviour_mut().limits.bypass_peer_id(&added);
             if swarm.is_connected(&added) {
-                gossip::set_standing(swarm, added, Standing::Friend);
+                gossip::set_standing(swarm, added, gossip::Standing::Friend);
             }
         }
         self.friends = now;
@@ -112,7 +112,8 @@ impl Connections {
     ) {
         let key = public_key(peer);
         let is_friend = key.is_some_and(|key| self.friends.contains(&key));
-        let standing = if is_friend { Standing::Friend } else { Standing::Stranger };
+        let standing =
+            if is_friend { gossip::Standing::Friend } else { gossip::Standing::Stranger };
         gossip::set_standing(swarm, peer, standing);
         let Some(key) = key else {
             swarm.close_connection(id);
@@ -149,7 +150,7 @@ impl Connections {
         } else {
             self.open.remove(&key);
             self.peers.send_if_modified(|peers| peers.remove(&key).is_some());
-            gossip::set_standing(swarm, peer, Standing::Stranger);
+            gossip::set_standing(swarm, peer, gossip::Standing::Stranger);
         }
     }
 

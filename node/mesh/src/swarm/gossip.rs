@@ -13,7 +13,7 @@ use libp2p::{
         PeerScoreParams, PeerScoreThresholds, ValidationMode,
     },
 };
-use protocol::{Digest, PublicKey, Standing, Statement};
+use protocol::{Digest, PublicKey, Statement};
 use tokio::sync::mpsc;
 
 use super::Behaviour;
@@ -58,6 +58,13 @@ pub(super) fn behaviour() -> gossipsub::Behaviour {
     gossip.with_peer_score(scoring, PeerScoreThresholds::default()).expect("the scores are valid");
     gossip.subscribe(&topic()).expect("no topic is filtered");
     gossip
+}
+
+/// Whether a peer takes part in gossip.
+#[derive(Clone, Copy)]
+pub(super) enum Standing {
+    Friend,
+    Stranger,
 }
 
 /// Call it with [`Standing::Friend`] only while connected: gossipsub dials its explicit peers.

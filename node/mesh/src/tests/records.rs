@@ -96,9 +96,9 @@ impl Host for Records {
         key: &ReleaseKey,
     ) -> Result<Option<VerifiedRelease>, HostError> {
         let is_friend = self.friends.borrow().contains_key(&peer);
-        let standing = if is_friend { Standing::Friend } else { Standing::Stranger };
+        let standing = if is_friend { Standing::Friend([].into()) } else { Standing::Stranger };
         Ok(match self.find(Slot::Release(key.clone())) {
-            Some(Verified::Release(release)) if release.audience.admits(standing) => Some(release),
+            Some(Verified::Release(release)) if release.audience.admits(&standing) => Some(release),
             _ => None,
         })
     }
