@@ -4,7 +4,7 @@ use std::fs;
 
 use anyhow::Result;
 use api::status::Status;
-use testnet::Ran;
+use testnet::{Ran, wait_until};
 
 use crate::world::{BACKUPS, World, assert_has, program, refusal};
 
@@ -53,5 +53,26 @@ fn up_starts_a_line_of_friends_and_down_removes_it() -> Result<()> {
     assert_has(&again?, "up already");
     assert!(down.len() == 3 && down.iter().all(|node| !node.running));
     assert!(!laptop.home().join("testnet").exists());
+    Ok(())
+}
+
+#[test]
+fn a_public_release_reaches_every_node_of_a_star_and_of_a_random_mesh() -> Result<()> {
+    let world = World::new()?;
+    let laptop = world.node("laptop")?;
+    world.bundle("runbook", "1.0.0", BACKUPS)?;
+    for topology in ["star", "random"] {
+        let up: Vec<Status> =
+            laptop.json(&["testnet", "up", "--nodes", "6", "--topology", topology])?;
+        let on =
+            |node: &Status, args: &[&str]| laptop.ok(&[&["--home", &node.home], args].concat());
+        let spread = on(&up[5], &["publish", "runbook", "--to", "public"]).and_then(|_| {
+            let has_it = |node| Ok(on(node, &["list"])?.stdout.find("runbook"));
+            up.iter().try_for_each(|node| wait_until("it has spread", || has_it(node)).map(drop))
+        });
+        laptop.ok(&["testnet", "down"])?;
+        spread?;
+        assert!(topology != "star" || up[0].connected == 5);
+    }
     Ok(())
 }

@@ -13,5 +13,5 @@ pub use bench::{Figure, bench};
 pub use demo::{Line, demo};
 pub use error::{Error, Result};
 pub use node::Node;
-pub use playground::{down, up};
+pub use playground::{Topology, down, up};
 pub use program::{Program, Ran, wait_until, write_files};

@@ -1,13 +1,47 @@
 //! `testnet up` and `testnet down`: nodes that stay, to try things on.
 
-use std::{fs, path::Path};
+use std::{
+    collections::BTreeSet,
+    fs,
+    hash::{BuildHasher, RandomState},
+    path::Path,
+};
 
 use api::status::Status;
 
 use crate::{Error, Node, Program, Result};
 
-/// Starts `count` nodes under `folder`, each a friend of the next.
-pub fn up(program: &Program, folder: &Path, count: usize) -> Result<Vec<Status>> {
+/// Who is whose friend. In each, every node can be reached from every other.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Topology {
+    /// Each of the next.
+    Line,
+    /// Each of the first.
+    Star,
+    /// Each of up to two earlier nodes, picked by chance.
+    Random,
+}
+
+impl Topology {
+    /// The earlier nodes that node `number`, counted from 0, befriends.
+    fn friends_of(self, number: usize) -> BTreeSet<usize> {
+        let by_chance = || RandomState::new().hash_one(()) as usize % number;
+        match self {
+            _ if number == 0 => [].into(),
+            Self::Line => [number - 1].into(),
+            Self::Star => [0].into(),
+            Self::Random => [by_chance(), by_chance()].into(),
+        }
+    }
+}
+
+/// Starts `count` nodes under `folder`, and makes friends of them.
+pub fn up(
+    program: &Program,
+    folder: &Path,
+    count: usize,
+    topology: Topology,
+) -> Result<Vec<Status>> {
     if folder.exists() {
         return Err(Error::Unexpected(
             "a testnet is up already; `bundlefabric testnet down` removes it".into(),
@@ -17,7 +51,12 @@ pub fn up(program: &Program, folder: &Path, count: usize) -> Result<Vec<Status>>
         let nodes =
             (1..=count).map(|number| Node::started(program, folder, &format!("node-{number}")));
         let nodes = nodes.collect::<Result<Vec<_>>>()?;
-        nodes.windows(2).try_for_each(|pair| pair[0].befriend(&pair[1]))?;
+        for (number, node) in nodes.iter().enumerate() {
+            topology
+                .friends_of(number)
+                .into_iter()
+                .try_for_each(|earlier| nodes[earlier].befriend(node))?;
+        }
         let statuses = nodes.iter().map(Node::status).collect::<Result<_>>()?;
         nodes.into_iter().for_each(Node::keep);
         Ok(statuses)

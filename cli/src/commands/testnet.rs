@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use api::Kind;
 use node::Home;
-use testnet::Program;
+use testnet::{Program, Topology};
 
 use crate::paths::absolute;
 use crate::{Exit, Output, Result, show};
@@ -17,10 +17,13 @@ pub(crate) enum Command {
         #[arg(long, value_name = "DIR", value_parser = absolute)]
         from: Option<PathBuf>,
     },
-    /// Start nodes in a line, each a friend of the next, and leave them running
+    /// Start nodes that are friends, and leave them running
     Up {
         #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..=200))]
         nodes: u16,
+        /// Who is whose friend
+        #[arg(long, default_value = "line")]
+        topology: Shape,
     },
     /// Stop the nodes of `up`, and delete them
     Down,
@@ -33,6 +36,16 @@ pub(crate) enum Command {
         #[arg(long, value_name = "DIR", value_parser = absolute)]
         skills: Option<PathBuf>,
     },
+}
+
+#[derive(Clone, clap::ValueEnum)]
+pub(crate) enum Shape {
+    /// Each of the next
+    Line,
+    /// Each of the first
+    Star,
+    /// Each of up to two earlier nodes
+    Random,
 }
 
 impl Command {
@@ -57,9 +70,15 @@ impl Command {
                 testnet::demo(&program, from.as_deref(), say).map_err(failed)?;
                 out.data(&lines, |_| String::new())
             }
-            Self::Up { nodes } => {
+            Self::Up { nodes, topology } => {
+                let topology = match topology {
+                    Shape::Line => Topology::Line,
+                    Shape::Star => Topology::Star,
+                    Shape::Random => Topology::Random,
+                };
                 out.data(
-                    &testnet::up(&program, &playground()?, nodes.into()).map_err(failed)?[..],
+                    &testnet::up(&program, &playground()?, nodes.into(), topology)
+                        .map_err(failed)?[..],
                     show::nodes,
                 )?;
                 out.hint("drive one with `bundlefabric --home HOME …`; `bundlefabric testnet down` removes them");
@@ -71,9 +90,10 @@ impl Command {
                     format!("removed {}", show::count(stopped.len() as u64, "node", "nodes"))
                 })
             }
-            Self::Bench { runs, skills } => {
-                out.data(&testnet::bench(&program, runs.into(), skills.as_deref()).map_err(failed)?[..], show::figures)
-            }
+            Self::Bench { runs, skills } => out.data(
+                &testnet::bench(&program, runs.into(), skills.as_deref()).map_err(failed)?[..],
+                show::figures,
+            ),
         }
     }
 }
