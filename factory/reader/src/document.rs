@@ -31,8 +31,9 @@ pub struct Document {
 
 /// Reads bytes as UTF-8, or as what their byte order mark says. `None` if they are malformed.
 pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    (!malformed).then_some(text)
+    // Not `UTF_8.decode`, which would go on through all of a binary file, replacing as it goes.
+    let (encoding, bom) = encoding_rs::Encoding::for_bom(bytes).unwrap_or((encoding_rs::UTF_8, 0));
+    encoding.decode_without_bom_handling_and_without_replacement(&bytes[bom..])
 }
 
 #[cfg(test)]
