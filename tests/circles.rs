@@ -104,7 +104,31 @@ fn a_blocked_node_gets_nothing_public_redeems_no_invite_and_is_not_offered() -> 
     refusal(&laptop, &["fetch", "ours", "--yes"])?;
     refusal(&laptop, &["trust", "add", "studio", &studio.ok(&["trust", "invite"])?.stdout])?;
 
+    let friends = world.read("studio/friends.yaml")?;
+    world.write("studio/friends.yaml", &format!("{friends}oops: ["))?;
+    studio.ok(&["stop"])?;
+    studio.ok(&["start"])?;
+    refusal(&laptop, &["fetch", "ours", "--yes"])?;
+
+    world.write("studio/friends.yaml", &friends)?;
     studio.ok(&["trust", "remove", "laptop"])?;
     laptop.ok(&["fetch", "ours", "--yes"])?;
+    Ok(())
+}
+
+#[test]
+fn a_revocation_reaches_each_circle_that_the_release_ever_had() -> Result<()> {
+    let world = World::new()?;
+    let ((studio, laptop), coop) = (world.friends()?, world.daemon("coop")?);
+    studio.befriend(&coop)?;
+    world.bundle("runbook", "1.0.0", BACKUPS)?;
+    for (circle, member) in [("staff", &laptop), ("clients", &coop)] {
+        studio.ok(&["trust", "circle", "add", circle, member.name()])?;
+        studio.ok(&["publish", "runbook", "--to", circle])?;
+        member.ok(&["fetch", "runbook", "--yes"])?;
+    }
+    let revoked: Bundle = studio.json(&["revoke", "runbook", "--reason", "old"])?;
+    assert_eq!(revoked.reach, Some(Reach { reached: 2, friends: 2 }));
+    assert_eq!([laptop.list()?[0].state, coop.list()?[0].state], [State::Revoked; 2]);
     Ok(())
 }

@@ -102,6 +102,8 @@ fn under_a_lockfile_other_bundles_are_no_candidates() -> Result<()> {
     world.write("client/servers.md", "The staging server is secret.example.")?;
     laptop.ok(&["source", "add", "client"])?;
     laptop.ok(&["ask", "where is the staging server"])?;
+    laptop.ok(&["remove", "deploy"])?;
+    world.run_in("app", &laptop, &["ask", "when do we ship"])?.exited(0)?;
     world.run_in("app", &laptop, &["ask", "where is the staging server"])?.exited(5)?;
     assert_eq!(world.run_in("app", &laptop, &["search", "staging"])?.stdout, "");
     Ok(())

@@ -95,6 +95,9 @@ fn a_token_does_only_what_its_scope_allows_and_nothing_once_it_is_revoked() -> R
     reader.run("out", 0, &["export", "runbook", "--format", "skill", "-o", "runbook"])?;
     assert_eq!(world.read("out/runbook/references/backups.md")?, BACKUPS);
 
+    world.write("private/pay.md", "The payroll runs on Tuesdays.")?;
+    team.ok(&["source", "add", "private"])?;
+    reader.run("docs", 5, &["ask", "when does the payroll run"])?;
     assert_has(&reader.run("docs", 1, &["publish", "runbook"])?.stderr, "scope `publish`");
     let task: Task = team.json(&["ask", HOW_TO_RESTORE])?;
     for line in [

@@ -18,8 +18,6 @@ use crate::{
 const INSTALLED: Table<str, Installed> = Table::new("library.installed");
 /// By release key: the signing that the content was checked against.
 const HELD: Table<str, Statement> = Table::new("library.held");
-/// The same for removed releases whose content is not freed yet. A task or a lockfile may need it.
-const REMOVED: Table<str, Statement> = Table::new("library.removed");
 /// How often this node has run each bundle.
 const RUNS: Table<str, u64> = Table::new("library.runs");
 
@@ -65,31 +63,15 @@ pub(crate) fn install(
     )?)
 }
 
-/// Lets go of every release of `bundle`.
+/// Leaves `bundle` with no installed release. Its releases are held until they are forgotten.
 pub(crate) fn remove(change: &Change, bundle: &BundleKey) -> Result<()> {
     INSTALLED.remove(change, &bundle.to_string())?;
-    for key in HELD.keys(change, |key| key.starts_with(&format!("{bundle}/")))? {
-        HELD.get(change, &key)?.map(|signing| REMOVED.put(change, &key, &signing)).transpose()?;
-        HELD.remove(change, &key)?;
-    }
     events::record(change, &Event::Removed(bundle.clone()))
 }
 
 /// Drops the record of a release that is not installed, so that its content may be freed.
 pub(crate) fn forget(change: &Change, key: &ReleaseKey) -> Result<()> {
-    Ok([HELD, REMOVED].iter().try_for_each(|table| table.remove(change, &key.to_string()))?)
-}
-
-/// A release that is held, or was removed and is not freed yet.
-pub(crate) fn stored(view: &impl View, key: &ReleaseKey) -> Result<Option<VerifiedRelease>> {
-    let key = key.to_string();
-    let signing = HELD.get(view, &key)?.or(REMOVED.get(view, &key)?);
-    Ok(signing.map(VerifiedRelease::try_from).transpose()?)
-}
-
-pub(crate) fn all_stored(view: &impl View) -> Result<Vec<ReleaseKey>> {
-    let keys = [HELD.keys(view, |_| true)?, REMOVED.keys(view, |_| true)?];
-    Ok(keys.iter().flatten().filter_map(|key| key.parse().ok()).collect())
+    Ok(HELD.remove(change, &key.to_string())?)
 }
 
 pub(crate) fn installed(view: &impl View, bundle: &BundleKey) -> Result<Option<Installed>> {

@@ -90,7 +90,7 @@ impl Host for Peers {
 
 impl Peers {
     fn standing(&self, peer: PublicKey) -> Standing {
-        self.trust.roster().standing(peer)
+        self.trust.standing(peer)
     }
 
     fn admit_one(&self, change: &Change, from: PublicKey, statement: &Verified) -> Result<Outcome> {

@@ -1,6 +1,9 @@
 //! What a node says about itself.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::{
+    collections::BTreeSet,
+    net::{Ipv4Addr, SocketAddr},
+};
 
 use api::{
     status::{GetInfo, GetLogs, GetStatus, Info, Logs, Status},
@@ -27,6 +30,13 @@ impl Node {
             .map(|key| format!("config.yaml: this version does not read `{key}`"));
         let fault = self.trust.fault().map(|fault| format!("{fault}; until it is mended, the friends are those of its last good version since the node started"));
         let viewer = self.viewer()?;
+        let unread: BTreeSet<_> =
+            viewer.roster.entries().iter().flat_map(|entry| entry.other.keys()).collect();
+        let unknown = unknown.chain(
+            unread
+                .into_iter()
+                .map(|key| format!("friends.yaml: this version does not read `{key}`")),
+        );
         let damaged = search::damaged(&viewer.view)?.into_iter().map(|bundle| {
             format!(
                 "{} is damaged, and left out of the search; see `bundlefabric verify`",

@@ -34,7 +34,7 @@ impl Node {
         let releases = {
             let view = self.ledger.read()?;
             let announced = catalog::cards(&view, bundle)?.into_iter().map(|card| card.key());
-            let stored = library::all_stored(&view)?.into_iter().filter(|it| it.bundle == *bundle);
+            let stored = library::all_held(&view)?.into_iter().filter(|it| it.bundle == *bundle);
             releases(&view, announced.chain(stored).collect())?
         };
         idle.free(Garbage::Of(releases), self.let_go(|key| key.bundle == *bundle)?).await?;
@@ -53,7 +53,7 @@ impl Node {
     fn let_go(&self, test: impl Fn(&ReleaseKey) -> bool) -> Result<Vec<VerifiedRelease>> {
         let mut keep = blocking(|| self.in_use(&self.ledger.read()?))?;
         self.ledger.change(|change| {
-            for key in library::all_stored(change)? {
+            for key in library::all_held(change)? {
                 if test(&key) && !keep.contains(&key) {
                     library::forget(change, &key)?;
                 } else {
@@ -83,7 +83,7 @@ impl Node {
 
 /// Those of `keys` that this node knows, each as its content was checked if it is stored.
 fn releases(view: &impl View, keys: BTreeSet<ReleaseKey>) -> Result<Vec<VerifiedRelease>> {
-    let find = |key| match library::stored(view, key)? {
+    let find = |key| match library::held(view, key)? {
         None => catalog::release(view, key),
         stored => Ok(stored),
     };

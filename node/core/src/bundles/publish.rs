@@ -49,7 +49,7 @@ impl Node {
         if let Some(last) = shared.last_mut() {
             last.notes.extend(self.unheard());
             let told = self.announce(gossip).await;
-            shared.into_iter().for_each(|it| it.reach = Some(self.reach(it.audience, &told)));
+            shared.into_iter().for_each(|it| it.reach = Some(self.reach(&[it.audience], &told)));
         }
         self.refresh_global(actor, &mut batch.done).await;
         batch.done.extend(gone);
@@ -64,9 +64,11 @@ impl Node {
         }
     }
 
-    /// How many of the friends in `audience` have been `told`.
-    pub(super) fn reach(&self, audience: Audience, told: &BTreeSet<PublicKey>) -> Reach {
-        let friends = self.trust.roster().within(audience);
+    /// How many of the friends in `audiences` have been `told`.
+    pub(super) fn reach(&self, audiences: &[Audience], told: &BTreeSet<PublicKey>) -> Reach {
+        let roster = self.trust.roster();
+        let friends: BTreeSet<_> =
+            audiences.iter().flat_map(|audience| roster.within(*audience)).collect();
         Reach { reached: friends.intersection(told).count(), friends: friends.len() }
     }
 

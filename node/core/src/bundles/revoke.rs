@@ -32,7 +32,7 @@ impl Node {
             id: listed.id.clone(),
             digest: listed.digest,
             reason: self.ledger.secrets.redact(reason.trim()).into_owned(),
-            audience: listed.widest,
+            audience: listed.widest(),
             issued_at: Timestamp::now(),
         };
         let note = Note::new(
@@ -50,11 +50,11 @@ impl Node {
         drop(signing);
 
         let mut bundle = self.viewer()?.describe(&listed.key())?;
-        if listed.widest > Audience::Owner {
+        if listed.widest() > Audience::Owner {
             let gossip =
-                (listed.widest == Audience::Public).then(|| revocation.statement().clone());
+                (listed.widest() == Audience::Public).then(|| revocation.statement().clone());
             bundle.reach =
-                Some(self.reach(listed.widest, &self.announce(Vec::from_iter(gossip)).await));
+                Some(self.reach(&listed.audiences, &self.announce(Vec::from_iter(gossip)).await));
         }
         let others =
             found.shelf.published().filter(|it| it.revoked.is_none() && it.digest != listed.digest);

@@ -19,8 +19,8 @@ pub(crate) struct Card {
     pub stack: Vec<String>,
     /// The peer that it came from; none if the owner made or added it.
     pub via: Option<PublicKey>,
-    /// The widest audience that this digest was ever signed for.
-    pub widest: Audience,
+    /// Every audience that this digest was ever signed for.
+    pub audiences: Vec<Audience>,
 }
 
 impl Card {
@@ -36,8 +36,15 @@ impl Card {
             stack: [&manifest.platforms[..], &manifest.languages, &manifest.requires_tools]
                 .concat(),
             via,
-            widest: release.audience,
+            audiences: vec![release.audience],
         }
+    }
+
+    /// The widest of its audiences; of two circles, the later.
+    pub(crate) fn widest(&self) -> Audience {
+        self.audiences
+            .iter()
+            .fold(self.audience, |widest, it| if *it > widest { *it } else { widest })
     }
 }
 

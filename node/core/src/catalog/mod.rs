@@ -32,7 +32,8 @@ const TAKEN: Table<str, Taken> = Table::new("catalog.taken");
 #[derive(Serialize, Deserialize)]
 struct Logged {
     signer: PublicKey,
-    audience: Audience,
+    /// Who may be sent it.
+    audiences: Vec<Audience>,
     statement: Statement,
 }
 
@@ -77,10 +78,13 @@ pub(crate) fn admit(
         return Ok(admission);
     }
 
+    let (signer, mut audiences) = (statement.signer(), vec![statement.audience()]);
+    if let (Verified::Revocation(revocation), Arrival::Owner) = (statement, arrival) {
+        audiences.extend(card(change, &revocation.key())?.into_iter().flat_map(|it| it.audiences));
+    }
     // Appended before its forerunner is removed, so that no position is used twice.
-    let (signer, audience) = (statement.signer(), statement.audience());
-    let position =
-        LOG.append(change, &Logged { signer, audience, statement: statement.statement().clone() })?;
+    let position = LOG
+        .append(change, &Logged { signer, audiences, statement: statement.statement().clone() })?;
     SLOTS.put(change, &slot, &Filed { position, sequence: statement.sequence() })?;
     match (filed, sender) {
         (Some(forerunner), _) => LOG.remove(change, &forerunner.position)?,
@@ -106,10 +110,12 @@ fn take_effect(
     match statement {
         Verified::Release(release) => {
             let mut new = Card::new(release, sender);
-            // Of two circles the later one hears of a revocation by sync, and the other when it asks.
-            if let Some(earlier) = earlier.filter(|earlier| earlier.widest > new.widest) {
-                new.widest = earlier.widest;
-            }
+            new.audiences.extend(
+                earlier
+                    .into_iter()
+                    .flat_map(|it| it.audiences)
+                    .filter(|it| *it != release.audience),
+            );
             CARDS.put(change, &release.key().to_string(), &new)?;
             events::record(change, &Event::Announced(release.bundle()))
         }

@@ -41,9 +41,10 @@ pub(crate) fn page(
         view,
         cursor.position,
         Order::Rising,
-        |position, Logged { signer, audience, statement }| {
+        |position, Logged { signer, audiences, statement }| {
             // Our friend may be a stranger to any other publisher.
-            if audience.admits(if signer == me { &friend } else { &Standing::Stranger }) {
+            let standing = if signer == me { &friend } else { &Standing::Stranger };
+            if audiences.iter().any(|audience| audience.admits(standing)) {
                 bytes += statement.as_bytes().len();
                 if bytes > PAGE_BYTES {
                     return false;

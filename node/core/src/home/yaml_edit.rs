@@ -2,17 +2,25 @@
 //!
 //! It works on lines, so callers parse the result before they save it.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{
+    cmp::Ordering,
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use serde::Serialize;
+use serde_json::{Value, json};
 
 /// Sets `key` to `value`.
 pub(crate) fn set(text: &str, key: &str, value: &impl Serialize) -> String {
+    replace(text, key, &to_yaml(&BTreeMap::from([(key, value)])))
+}
+
+/// Puts `written` in place of `key` and its value, below the comments that were among them.
+fn replace(text: &str, key: &str, written: &str) -> String {
     let lines: Vec<_> = text.lines().collect();
     let section = section(&lines, key);
-    let comments = lines[section.clone()].iter().filter(|line| is_comment(line));
-    let written = to_yaml(&BTreeMap::from([(key, value)]));
-    let before = lines[..section.start].iter().chain(comments).copied();
+    let before = lines[..section.start].iter().copied().chain(comments(&lines[section.clone()]));
     join(before.chain(written.lines()).chain(lines[section.end..].iter().copied()))
 }
 
@@ -33,35 +41,63 @@ pub(crate) fn set_list<T: Serialize + PartialEq>(
         return set(text, key, &new);
     }
 
-    let written = |item: &T| {
-        to_yaml(&[item]).lines().map(|line| " ".repeat(depth) + line).collect::<Vec<_>>()
+    let indented = |item: String| {
+        item.lines()
+            .map(|line| format!("{:depth$}{line}", "").trim_end().to_owned() + "\n")
+            .collect::<String>()
     };
     let mut added = new.iter().filter(|item| !old.contains(item));
-    let mut edited: Vec<String> = lines[..starts[0]].iter().map(|line| line.to_string()).collect();
+    let mut edited = join(lines[..starts[0]].iter().copied());
     for ((item, start), end) in
         old.iter().zip(&starts).zip(starts[1..].iter().chain([&section.end]))
     {
-        let block = lines[*start..*end].iter();
-        if new.contains(item) {
-            edited.extend(block.map(|line| line.to_string()));
-            continue;
-        }
-        // An item that changed keeps its place, and the remarks at the ends of its lines go above it.
-        if let Some(changed) = added.next() {
-            let remarks = block
-                .clone()
-                .filter(|line| !is_comment(line))
-                .filter_map(|line| line.split_once(" #"));
-            edited.extend(
-                remarks
-                    .map(|(_, remark)| format!("{:depth$}#{remark}", ""))
-                    .chain(written(changed)),
-            );
-        }
-        edited.extend(block.filter(|line| is_comment(line)).map(|line| line.to_string()));
+        let block = &lines[*start..*end];
+        edited += &match (!new.contains(item)).then(|| added.next()) {
+            None => join(block.iter().copied()),
+            Some(None) => join(block.iter().copied().filter(|line| is_comment(line))),
+            Some(Some(changed)) => indented(change_item(block, depth, &json!(item), changed)),
+        };
     }
-    edited.extend(added.flat_map(written));
-    join(edited.iter().map(String::as_str).chain(lines[section.end..].iter().copied()))
+    edited.extend(added.map(|item| indented(to_yaml(&[item]))));
+    edited + &join(lines[section.end..].iter().copied())
+}
+
+/// Rewrites one item of a list. If it has a key to a line, the keys that stay keep their text.
+fn change_item(block: &[&str], depth: usize, old: &Value, new: &impl Serialize) -> String {
+    let inner = |line: &&str| {
+        line.get(depth + 2..).filter(|_| !is_comment(line)).unwrap_or(line.trim_start()).to_owned()
+    };
+    let mut text: String = block.iter().map(|line| inner(line) + "\n").collect();
+    let (Value::Object(old), Value::Object(values), true) =
+        (old, json!(new), text.starts_with(char::is_alphabetic))
+    else {
+        return join(comments(block)) + &to_yaml(&[new]);
+    };
+    for key in old.keys().chain(values.keys()).collect::<BTreeSet<_>>() {
+        match values.get(key) {
+            same if same == old.get(key) => {}
+            Some(value) => text = set(&text, key, value),
+            None => text = replace(&text, key, ""),
+        }
+    }
+    let first = text.lines().position(|line| !is_comment(line)).unwrap_or_default();
+    let lead = |at: usize| match at.cmp(&first) {
+        Ordering::Less => "",
+        Ordering::Equal => "- ",
+        Ordering::Greater => "  ",
+    };
+    text.lines().enumerate().map(|(at, line)| format!("{}{line}\n", lead(at))).collect()
+}
+
+/// The comments in `lines`: those that are lines, and those at the ends of lines.
+fn comments<'a>(lines: &[&'a str]) -> impl Iterator<Item = &'a str> {
+    lines.iter().filter_map(|line| {
+        if is_comment(line) {
+            Some(line.trim_start())
+        } else {
+            line.find(" #").map(|at| &line[at + 1..])
+        }
+    })
 }
 
 /// The lines of `key` and its value; of the list, in a file that is a bare list; or none, at the end.
@@ -119,6 +155,20 @@ mod tests {
         assert_eq!(edit(&["a", "c"]), text.replace("  - b\n", ""));
         assert_eq!(edit(&["a", "b", "c", "d"]), text.replace("- c\n", "- c\n  - d\n"));
         assert_eq!(edit(&["z", "b", "c"]), text.replace("- a  # why", "# why\n  - z"));
+    }
+
+    #[test]
+    fn an_item_that_changes_keeps_the_text_of_its_other_keys() {
+        let text = "- name: a  # upstairs\n  zip: 01234\n  blocked: true\n";
+        let (old, new) = (
+            json!({ "name": "a", "zip": 1234, "blocked": true }),
+            json!({ "name": "b", "zip": 1234 }),
+        );
+        assert_eq!(
+            set_list(text, "friends", &[old], &[new]),
+            "# upstairs\n- name: b\n  zip: 01234\n"
+        );
+        assert_eq!(set("name: a # mine\n", "name", &"b"), "# mine\nname: b\n");
     }
 
     #[test]

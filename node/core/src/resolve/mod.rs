@@ -64,7 +64,7 @@ impl Node {
         let (named, mut notes) = (named.collect::<Result<Vec<_>>>()?, Vec::new());
         let tried: Vec<_> = named.iter().map(|it| it.origin.clone()).collect();
         let plan = match self.best_of(&self.viewer()?, named, intent, &mut notes).await? {
-            Plan::None => self.choose(&viewer, &matches, &tried, intent, &mut notes).await?,
+            Plan::None => self.choose(actor, &viewer, &matches, &tried, intent, &mut notes).await?,
             plan => plan,
         };
         let candidates = matches.into_iter().take(CANDIDATES).map(|it| it.candidate).collect();
@@ -75,6 +75,7 @@ impl Node {
     /// An installed bundle before an announced one, and that before the owner's standing sources.
     async fn choose(
         &self,
+        actor: &Actor,
         viewer: &Viewer,
         matches: &[Match],
         tried: &[Origin],
@@ -82,7 +83,7 @@ impl Node {
         notes: &mut Vec<String>,
     ) -> Result<Plan> {
         let (covering, standing) =
-            (|| matches.iter().filter(|it| it.covers), self.standing_sources(viewer)?);
+            (|| matches.iter().filter(|it| it.covers), self.standing_sources(actor, viewer)?);
         for Match { release, origin, .. } in covering().filter(|it| it.release.installed) {
             let sources = origin.as_ref().map_or(&[][..], |origin| &origin.sources);
             // A bundle whose documents have changed is not quoted until it is built again.

@@ -70,10 +70,13 @@ impl Node {
         Ok(new)
     }
 
-    /// The owner's standing sources. A project has none: only its own bundles count.
-    pub(super) fn standing_sources(&self, viewer: &Viewer) -> Result<Vec<PathBuf>> {
-        let sources =
-            if viewer.pins().is_some() { Vec::new() } else { self.home.config()?.sources.0 };
+    /// The owner's standing sources. They are in no bundle yet, so no token and no project sees them.
+    pub(super) fn standing_sources(&self, actor: &Actor, viewer: &Viewer) -> Result<Vec<PathBuf>> {
+        let sources = if viewer.pins().is_some() || !actor.is_owner() {
+            Vec::new()
+        } else {
+            self.home.config()?.sources.0
+        };
         Ok(sources.iter().map(|source| real(&self.home.locate(source))).collect())
     }
 

@@ -16,7 +16,7 @@ use std::{
 
 use api::Kind;
 use mesh::NodeId;
-use protocol::PublicKey;
+use protocol::{PublicKey, Standing};
 use store::records::Table;
 use tokio::sync::watch;
 
@@ -45,6 +45,7 @@ struct Loaded {
     /// The last good list. At start, nobody.
     roster: Arc<Roster>,
     fault: Option<String>,
+    was_ever_good: bool,
 }
 
 impl Trust {
@@ -56,6 +57,16 @@ impl Trust {
     /// The list as the file has it now, or the last good one.
     pub(crate) fn roster(&self) -> Arc<Roster> {
         self.load().roster.clone()
+    }
+
+    /// What `peer` is to the owner. Until the file has been read once, anyone may be blocked in it.
+    pub(crate) fn standing(&self, peer: PublicKey) -> Standing {
+        let loaded = self.load();
+        if loaded.fault.is_some() && !loaded.was_ever_good {
+            Standing::Blocked
+        } else {
+            loaded.roster.standing(peer)
+        }
     }
 
     /// Why the file is not in force, if it is not.
@@ -116,7 +127,8 @@ impl Trust {
         match home::read(&self.file).and_then(|bytes| self.parse(&bytes.unwrap_or_default())) {
             Ok(roster) => {
                 self.for_mesh.send_replace(roster.friends());
-                (loaded.roster, loaded.fault) = (Arc::new(roster), None);
+                (loaded.roster, loaded.fault, loaded.was_ever_good) =
+                    (Arc::new(roster), None, true);
             }
             Err(fault) => loaded.fault = Some(fault.to_string()),
         }
