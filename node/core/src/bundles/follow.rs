@@ -123,13 +123,19 @@ impl Node {
             )?);
         }
         drop(viewer);
+        if consents.is_empty() {
+            return Ok(());
+        }
+        let results = self.obtain_all(&consents, None).await;
+        let viewer = self.viewer()?;
         let (mut fetched, mut outcome) = (Vec::new(), Ok(()));
-        for (consent, result) in consents.iter().zip(self.obtain_all(&consents, None).await) {
+        for (consent, result) in consents.iter().zip(results) {
             match result {
-                Ok(_) => fetched.push(self.viewer()?.describe(&consent.release().key())?),
+                Ok(_) => fetched.push(viewer.describe(&consent.release().key())?),
                 Err(error) => outcome = Err(error),
             }
         }
+        drop(viewer);
         self.refresh_global(&actor, &mut fetched).await;
         for Bundle { reference, version, notes, .. } in fetched {
             tracing::info!(

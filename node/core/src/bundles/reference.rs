@@ -65,8 +65,7 @@ impl<'a> Reference<'a> {
         }
         let (name, version) =
             text.split_once('@').map_or((text, None), |(name, it)| (name, Some(it)));
-        let version =
-            version.map(str::parse).transpose().map_err(|bad| Error::new(Kind::Invalid, bad))?;
+        let version = version.map(str::parse).transpose().map_err(Error::invalid)?;
         let (publisher, id) =
             name.split_once('/').map_or((None, name), |(who, id)| (Some(who), id));
         Ok(Self::Name { publisher, id: id.to_lowercase(), version })
@@ -176,9 +175,9 @@ impl Viewer {
     pub(super) fn bundles(&self, test: impl Fn(&str) -> bool) -> Result<BTreeSet<BundleKey>> {
         Ok(match self.pins() {
             Some(pins) => pins.keys().filter(|key| test(&key.to_string())).cloned().collect(),
-            None => [catalog::bundles(&self.view, &test)?, library::bundles(&self.view, &test)?]
+            None => catalog::bundles(&self.view, &test)?
                 .into_iter()
-                .flatten()
+                .chain(library::bundles(&self.view, &test)?)
                 .collect(),
         })
     }

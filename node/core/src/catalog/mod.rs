@@ -3,6 +3,8 @@
 mod card;
 mod sync;
 
+use std::collections::BTreeSet;
+
 use protocol::{
     Admission, Arrival, Audience, BundleKey, Known, PublicKey, Refusal, ReleaseKey, Slot,
     Statement, Verified, VerifiedAddress, VerifiedRelease,
@@ -137,8 +139,11 @@ pub(crate) fn cards(view: &impl View, bundle: &BundleKey) -> Result<Vec<Card>> {
     Ok(CARDS.under(view, &format!("{bundle}/"))?)
 }
 
-/// The bundles with a release whose key, as text, passes `test`. One may be named more than once.
-pub(crate) fn bundles(view: &impl View, test: impl Fn(&str) -> bool) -> Result<Vec<BundleKey>> {
+/// The bundles with a release whose key, as text, passes `test`.
+pub(crate) fn bundles(
+    view: &impl View,
+    test: impl Fn(&str) -> bool,
+) -> Result<BTreeSet<BundleKey>> {
     let keys = CARDS.keys(view, test)?;
     Ok(keys.iter().filter_map(|key| key.rsplit_once('/')?.0.parse().ok()).collect())
 }

@@ -63,7 +63,11 @@ impl Node {
             from.iter().map(|path| Documents::read(&[self.allowed_path(actor, path)?.into()]));
         let (named, mut notes) = (named.collect::<Result<Vec<_>>>()?, Vec::new());
         let tried: Vec<_> = named.iter().map(|it| it.origin.clone()).collect();
-        let plan = match self.best_of(&self.viewer()?, named, intent, &mut notes).await? {
+        let from_named = match named.is_empty() {
+            true => Plan::None,
+            false => self.best_of(&self.viewer()?, named, intent, &mut notes).await?,
+        };
+        let plan = match from_named {
             Plan::None => self.choose(actor, &viewer, &matches, &tried, intent, &mut notes).await?,
             plan => plan,
         };
