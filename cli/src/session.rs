@@ -87,7 +87,7 @@ impl Target {
 }
 
 pub(crate) struct Session {
-    pub client: Client,
+    client: Client,
     via: Via,
     pub out: Output,
 }

@@ -16,7 +16,7 @@ use crate::{Exit, Output, Result, session::Target};
 /// Standard output is the protocol's, so even with `--json` an error goes to standard error.
 const PLAIN: Output = Output { json: false };
 
-pub(super) async fn run(target: &Target, _: Output) -> Result {
+pub(super) async fn run(target: &Target) -> Result {
     Ok(serve(target).await.map_or_else(|error| PLAIN.failure(&error), |()| Exit::Done))
 }
 

@@ -69,7 +69,7 @@ impl Command {
         match self {
             Self::Api(command) => target.with(out, async |api| command.run(api).await).await,
             Self::Installs(command) => command.run(target, out).await,
-            Self::Mcp => mcp::run(target, out).await,
+            Self::Mcp => mcp::run(target).await,
             Self::Daemon(command) => command.run(target, out).await,
             Self::Testnet(command) => command.run(target.home.as_deref(), out).await,
             Self::Completions { shell } => {

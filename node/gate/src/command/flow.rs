@@ -134,7 +134,6 @@ impl Judge<'_> {
     }
 
     fn command(&mut self, command: &Command, shell: &mut Shell, input: &Value) -> Value {
-        self.text = command.text.clone();
         let words = self.fields(&command.words, shell, input);
         let mut shadowed = Vec::new();
         for Assignment { name, value } in &command.assignments {

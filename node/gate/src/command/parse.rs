@@ -178,7 +178,7 @@ impl<'a> Source<'a> {
         let mut trailer = Trailer::default();
         redirects.into_iter().try_for_each(|redirect| self.redirect(redirect, &mut trailer))?;
         let body = match (command, body) {
-            (Some(command), _) => self.command(command, trailer.arguments, text.clone())?,
+            (Some(command), _) => self.command(command, trailer.arguments)?,
             _ if !trailer.arguments.is_empty() => return None,
             (None, Some(body)) => self.statement(body)?,
             (None, None) => Statement::Sequence(Vec::new()),
@@ -231,7 +231,7 @@ impl<'a> Source<'a> {
         Some(())
     }
 
-    fn command<'t>(self, node: Node<'t>, later: Vec<Node<'t>>, text: Rc<str>) -> Option<Statement> {
+    fn command<'t>(self, node: Node<'t>, later: Vec<Node<'t>>) -> Option<Statement> {
         let (mut assignments, mut words) = (Vec::new(), Vec::new());
         for child in children(node) {
             match child.kind() {
@@ -241,7 +241,7 @@ impl<'a> Source<'a> {
             }
         }
         words.extend(later);
-        Some(Statement::Command(Command { assignments, words: self.words(&words)?, text }))
+        Some(Statement::Command(Command { assignments, words: self.words(&words)? }))
     }
 
     fn assignment(self, node: Node) -> Option<Assignment> {

@@ -35,6 +35,7 @@ pub(super) enum Statement {
     Redirected {
         body: Box<Statement>,
         redirects: Vec<Redirect>,
+        /// The command as it was written, for findings.
         text: Rc<str>,
     },
 }
@@ -42,8 +43,6 @@ pub(super) enum Statement {
 pub(super) struct Command {
     pub(super) assignments: Vec<Assignment>,
     pub(super) words: Vec<Word>,
-    /// The command as it was written, for findings.
-    pub(super) text: Rc<str>,
 }
 
 pub(super) struct Assignment {
