@@ -156,7 +156,7 @@ async fn ask(api: &Session, call: CreateTask) -> Result<Task> {
     else {
         return Ok(task);
     };
-    let reference = format!("{}@{}", offer.bundle.reference, offer.bundle.version);
+    let reference = offer.bundle.pinned_reference();
     api.call(Fetch {
         refs: vec![reference.clone()],
         consents: vec![offer.consent.clone()],

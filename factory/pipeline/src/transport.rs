@@ -19,7 +19,7 @@ use zip::{
 };
 
 use self::plan::{Entry, Plan};
-use crate::{LeftOut, OpenError, open, skill::INSTRUCTIONS};
+use crate::{LeftOut, OpenError, open};
 
 const OPTIONS: SimpleFileOptions =
     SimpleFileOptions::DEFAULT.compression_method(CompressionMethod::Stored).system(System::Unix);
@@ -58,7 +58,7 @@ impl Unpacked {
 /// Writes a file or a folder as a zip for [`unpack`], and tells what stays behind. A `SKILL.md`
 /// takes its folder along, which opening it needs.
 pub fn pack(path: &Path, out: impl Write + Seek) -> Result<Vec<LeftOut>, PackError> {
-    let instructions = path.file_name().filter(|_| is_instructions(path));
+    let instructions = path.file_name().filter(|_| is_instructions_file(path));
     let path = match path.parent().filter(|_| instructions.is_some()) {
         Some(folder) => &Path::new(".").join(folder),
         None => path,
@@ -95,8 +95,7 @@ pub fn unpack(archive: &Path, tmp: &Path) -> Result<Unpacked, OpenError> {
     let failed = |cause| OpenError::Unpack { path: archive.display().to_string(), cause };
     let files = open::unpack::unpack(archive, tmp)?;
     let entries = fs::read_dir(&files).and_then(|it| it.take(2).collect::<io::Result<Vec<_>>>());
-    let folder = TempDir::with_prefix_in(reader::COPY_PREFIX, tmp).map_err(failed)?;
-    fs::set_permissions(&folder, fs::Permissions::from_mode(0o700)).map_err(failed)?;
+    let folder = open::unpack::private_folder(tmp).map_err(failed)?;
 
     let first = first_entry(archive)?;
     let top = first.iter().next().ok_or_else(not_an_upload)?;
@@ -110,7 +109,7 @@ pub fn unpack(archive: &Path, tmp: &Path) -> Result<Unpacked, OpenError> {
             let path = folder.path().join(only.file_name());
             fs::rename(only.path(), &path).map_err(failed)?;
             let asked = folder.path().join(&first);
-            let is_asked = asked.parent() == Some(&path) && is_instructions(&asked);
+            let is_asked = asked.parent() == Some(&path) && is_instructions_file(&asked);
             if is_asked && !asked.is_symlink() { asked } else { path }
         }
         // Unpacking makes only the folders that files lie in.
@@ -129,8 +128,8 @@ fn first_entry(archive: &Path) -> Result<PathBuf, OpenError> {
     zip.by_index_raw(0).ok().and_then(|entry| entry.enclosed_name()).ok_or_else(not_an_upload)
 }
 
-fn is_instructions(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(INSTRUCTIONS)) && path.is_file()
+fn is_instructions_file(path: &Path) -> bool {
+    open::is_instructions(path) && path.is_file()
 }
 
 fn not_an_upload() -> OpenError {

@@ -73,6 +73,13 @@ pub struct Bundle {
     pub notes: Vec<String>,
 }
 
+impl Bundle {
+    /// `REF@VERSION`, which names this release and no later one.
+    pub fn pinned_reference(&self) -> String {
+        format!("{}@{}", self.reference, self.version)
+    }
+}
+
 /// What this node has of a release.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]

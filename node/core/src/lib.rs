@@ -45,6 +45,11 @@ fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
+/// A path with its links resolved, or as it is if it leads nowhere.
+fn real(path: &std::path::Path) -> std::path::PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.into())
+}
+
 /// The items that lie `after` a cursor, at most `limit` of them.
 fn page<T>(mut items: Vec<T>, after: impl Fn(&T) -> bool, limit: Option<usize>) -> Vec<T> {
     items.retain(after);

@@ -15,16 +15,18 @@ use crate::call::reply;
 
 /// Lets a request through with its [`node::Actor`], or refuses it.
 pub(crate) async fn token(State(node): State<Node>, mut request: Request, next: Next) -> Response {
-    let credentials =
-        text(request.headers(), header::AUTHORIZATION).and_then(|it| it.split_once(' '));
-    let bearer = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    match node.authenticate(bearer.map_or("", |(_, token)| token.trim())) {
+    match node.authenticate(bearer(request.headers()).unwrap_or_default()) {
         Ok(actor) => {
             request.extensions_mut().insert(actor);
             next.run(request).await
         }
         Err(error) => reply::<Done>(Err(error.into())),
     }
+}
+
+pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = text(headers, header::AUTHORIZATION)?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
 pub(crate) async fn host_and_origin(

@@ -22,6 +22,7 @@ pub use self::{
 };
 use crate::{Package, package::Standing, skill::INSTRUCTIONS};
 use files::Files;
+pub(crate) use signed::LONGEST_LISTING;
 
 impl Package {
     /// Hashes a bundle or an Agent Skill, and checks its signature if it is signed. `path` is its
@@ -62,7 +63,7 @@ fn draft(root: &Path) -> Result<Package, OpenError> {
     Ok(Package { standing, sources: files.into_sources(), left_out, unpacked: None })
 }
 
-fn is_instructions(file: &Path) -> bool {
+pub(crate) fn is_instructions(file: &Path) -> bool {
     file.file_name().is_some_and(|name| name.eq_ignore_ascii_case(INSTRUCTIONS))
 }
 

@@ -14,10 +14,11 @@ use super::{
 use crate::{LeftOut, Package, package::Standing};
 
 const LONGEST_LINE: u64 = Limits::PATH.max() + Listing::LINE_OVERHEAD;
+pub(crate) const LONGEST_LISTING: u64 = Limits::BUNDLE_FILES.max() * LONGEST_LINE;
 
 /// The limits count content, so the seal and some litter come on top of them.
 pub(super) fn budget() -> Budget {
-    Budget::with_spare(1_000, Limits::BUNDLE_FILES.max() * LONGEST_LINE + (16 << 20))
+    Budget::with_spare(1_000, LONGEST_LISTING + (16 << 20))
 }
 
 /// Whether a folder has a release of ours, valid or not, and not just a file of that name.

@@ -93,7 +93,7 @@ fn checked(archive: &Path) -> Result<File, OpenError> {
     }
 }
 
-fn private_folder(tmp: &Path) -> io::Result<TempDir> {
+pub(crate) fn private_folder(tmp: &Path) -> io::Result<TempDir> {
     fs::create_dir_all(tmp)?;
     tempfile::Builder::new()
         .prefix(reader::COPY_PREFIX)

@@ -10,14 +10,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use protocol::{BundlePath, Limits, Listing, layout};
+use protocol::{BundlePath, Listing, layout};
 use reader::{Budget, Found, Reason, Selection, Skipped, Walk, WalkError, walk};
 
 use super::PackError;
-use crate::{LeftOut, OpenError, find_bundles, skill::INSTRUCTIONS};
-
-const LONGEST_LISTING: u64 =
-    Limits::BUNDLE_FILES.max() * (Limits::PATH.max() + Listing::LINE_OVERHEAD);
+use crate::{LeftOut, OpenError, find_bundles, open::LONGEST_LISTING, skill::INSTRUCTIONS};
 
 /// The entries of an upload, by their paths within the folder.
 #[derive(Default)]

@@ -7,7 +7,7 @@ use pipeline::Sources;
 use protocol::{BundleId, FileHasher, Version};
 
 use super::{batch::Batch, viewer::today};
-use crate::{Actor, Node, Result, blocking, library::Origin};
+use crate::{Actor, Node, Result, blocking, library::Origin, real};
 
 /// Documents that were read, and where from.
 pub(crate) struct Documents {
@@ -24,8 +24,7 @@ impl Documents {
                 hasher.update(&(part.len() as u64).to_le_bytes());
                 hasher.update(part.as_bytes());
             }
-            let real =
-                paths.iter().map(|path| path.canonicalize().unwrap_or_else(|_| path.clone()));
+            let real = paths.iter().map(|path| real(path));
             let origin = Origin { sources: real.collect(), documents: hasher.finish().sha256 };
             Ok(Self { sources, origin })
         })

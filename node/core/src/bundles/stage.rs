@@ -164,15 +164,14 @@ fn number_skill(package: &mut Package, shelf: &Shelf) -> Result<()> {
     if declared > Some(&highest.version) {
         return Ok(());
     }
-    let invalid = |error| Error::new(Kind::Invalid, error);
     // Revoked content must be known for what it is, and not come back under a new number.
     for earlier in shelf.published().filter(|it| it.revoked.is_some()).chain([highest]) {
-        package.set_version(&earlier.version).map_err(invalid)?;
+        package.set_version(&earlier.version).map_err(Error::invalid)?;
         if package.content().digest() == earlier.digest {
             return Ok(());
         }
     }
-    package.set_version(&highest.version.next_patch()).map_err(invalid)
+    package.set_version(&highest.version.next_patch()).map_err(Error::invalid)
 }
 
 /// What a person should know was left out of `package`.

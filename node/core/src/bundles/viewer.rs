@@ -169,7 +169,7 @@ impl Viewer {
     /// Like [`Self::bundle`], with a reference that names this very release.
     pub(crate) fn pinned(&self, release: &Listed) -> Result<Bundle> {
         let bundle = self.bundle(release)?;
-        Ok(Bundle { reference: format!("{}@{}", bundle.reference, bundle.version), ..bundle })
+        Ok(Bundle { reference: bundle.pinned_reference(), ..bundle })
     }
 
     /// Refuses a revoked release. It offers another, and never takes one by itself.

@@ -21,7 +21,7 @@ use crate::{Error, Result, lock, random};
 
 pub(super) const TEMPLATE: &str = "# Every key is optional. docs/cli.md lists them.\n";
 
-const LISTEN: (Ipv4Addr, u16) = (Ipv4Addr::UNSPECIFIED, 7421);
+const LISTEN: (Ipv4Addr, u16) = (Ipv4Addr::UNSPECIFIED, mesh::DEFAULT_PORT);
 const API: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 7420);
 
 #[derive(Debug, Default, Deserialize)]

@@ -20,7 +20,7 @@ pub use claim::{Claim, Running};
 pub use config::Setup;
 pub(crate) use {identity::Identity, yaml_edit::set_list};
 
-use crate::{Error, Result};
+use crate::{Error, Result, real};
 
 /// A node's home. Anyone may look at it; only the holder of its [`Claim`] changes it.
 #[derive(Debug, Clone)]
@@ -87,7 +87,7 @@ pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 /// Replaces a file whole and durably, readable only by the owner. A link to it stays a link.
 pub(crate) fn write(path: &Path, text: &str) -> Result<()> {
     let replace = || -> io::Result<()> {
-        let path = path.canonicalize().unwrap_or_else(|_| path.into());
+        let path = real(path);
         let folder = path.parent().unwrap_or(&path);
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(text.as_bytes())?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use api::{
-    Kind, Remote,
+    Remote,
     installs::{GetStatements, Statements, Upstream},
 };
 use protocol::{Arrival, ReleaseKey, Slot};
@@ -69,9 +69,7 @@ impl Node {
 }
 
 pub(super) fn connect(upstream: Option<&Upstream>) -> Result<Option<Remote>> {
-    upstream
-        .map(|it| Remote::new(&it.url, &it.token).map_err(|error| Error::new(Kind::Invalid, error)))
-        .transpose()
+    upstream.map(|it| Remote::new(&it.url, &it.token).map_err(Error::invalid)).transpose()
 }
 
 /// For each bundle that `refs` name, its newest release that passes `prefer`, or else its newest.

@@ -1,6 +1,6 @@
 //! The owner's documents, which a bundle is built from when an intent needs them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use api::{
     Kind,
@@ -15,6 +15,7 @@ use crate::{
     bundles::{Documents, Listed, Viewer},
     home::set_list,
     library::{self, Origin},
+    real,
     search::add_document,
 };
 
@@ -168,8 +169,4 @@ pub(crate) fn bundle_for(viewer: &Viewer, origin: &Origin) -> Result<Result<List
 
 fn unnamed() -> BundleId {
     "documents".parse().expect("it is a valid id")
-}
-
-fn real(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.into())
 }

@@ -44,7 +44,7 @@ fn tell(caller: &Caller, task: &Task) -> Result<String, Error> {
             Ok(format!("No passage of {chosen} answers that."))
         }
         (Some(Outcome::NeedsConsent), _, Some(offer), _) => {
-            let release = format!("{}@{}", offer.bundle.reference, offer.bundle.version);
+            let release = offer.bundle.pinned_reference();
             Err(Kind::NeedsConsent
                 .error(format!("{release} covers that, and is not fetched"))
                 .hint(person::consent(caller, &release)))

@@ -120,7 +120,7 @@ pub(super) async fn instructions(
 /// Describes a bundle whose files the node hands out, or else says why it does not.
 async fn readable(caller: &Caller, reference: String) -> Result<Shown, Error> {
     let shown = caller.show(reference).await?;
-    let release = format!("{}@{}", shown.bundle.reference, shown.bundle.version);
+    let release = shown.bundle.pinned_reference();
     match shown.bundle.state {
         State::Revoked => Err(Kind::NotFound.error(format!("{release} is revoked"))),
         State::Announced if shown.contents.is_empty() => Err(Kind::NeedsConsent

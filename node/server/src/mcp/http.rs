@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use api::{Client, Error, Kind};
 use axum::Router;
 use futures::{FutureExt, future::BoxFuture};
-use http::{header::AUTHORIZATION, request::Parts};
+use http::request::Parts;
 use node::Node;
 use protocol::Limits;
 use rmcp::transport::streamable_http_server::{
@@ -17,7 +17,7 @@ use super::{
     Caller,
     handler::{Connect, Context, Handler},
 };
-use crate::call::invalid;
+use crate::{call::invalid, guard};
 
 /// The route `/mcp`. It must be put behind the token, Host and Origin guards.
 pub(crate) fn routes(node: Node) -> Router<Node> {
@@ -54,8 +54,7 @@ impl Http {
     async fn caller(&self, context: &Context) -> Result<Caller, Error> {
         let unknown = || Kind::Unauthorized.error("the request has no token");
         let request: &Parts = context.extensions.get().ok_or_else(unknown)?;
-        let credentials = request.headers.get(AUTHORIZATION).and_then(|it| it.to_str().ok());
-        let (_, token) = credentials.and_then(|it| it.split_once(' ')).ok_or_else(unknown)?;
+        let token = guard::bearer(&request.headers).ok_or_else(unknown)?;
 
         let query = request.uri.query().unwrap_or_default();
         let Query { project } = serde_urlencoded::from_str(query).map_err(invalid)?;
@@ -64,7 +63,7 @@ impl Http {
             return Err(invalid("`project` must be an absolute path"));
         }
 
-        Ok(Caller::new(self.0.with_token(token.trim()), project))
+        Ok(Caller::new(self.0.with_token(token), project))
     }
 }
 
