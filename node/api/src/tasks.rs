@@ -297,7 +297,8 @@ pub struct GetTranscript {
 
 /// The lines of a transcript, in order. Each has `task` and `type`.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct Transcript(#[schema(value_type = Vec<Object>)] pub Vec<serde_json::Value>);
+#[schema(value_type = Vec<Object>)]
+pub struct Transcript(pub Vec<serde_json::Value>);
 
 /// Change a task's labels or its priority. Its intent and its status can't be set.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

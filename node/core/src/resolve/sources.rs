@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use api::{
     Kind,
-    resolve::{AddSource, ListSources, RemoveSource, Resolution, Resolve},
+    resolve::{AddSource, ListSources, RemoveSource},
 };
 use pipeline::Address;
 use protocol::{BundleId, BundleKey};

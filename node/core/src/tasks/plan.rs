@@ -52,7 +52,7 @@ impl Node {
         let config = self.home.config()?;
         let has_model = !config.models.is_empty();
         let (plan, resolution) = match plan {
-            Plan::None if has_model => self.follow_up(record, resolution)?,
+            Plan::None if has_model => self.in_conversation(record, resolution)?,
             plan => (plan, resolution),
         };
         let resolution = record.task.resolution.insert(resolution);
@@ -103,7 +103,7 @@ impl Node {
     }
 
     /// "And on Sundays?" names no subject, so it goes to the bundle that the conversation last used.
-    fn follow_up(&self, record: &Record, none: Resolution) -> Result<(Plan, Resolution)> {
+    fn in_conversation(&self, record: &Record, none: Resolution) -> Result<(Plan, Resolution)> {
         let viewer = self.viewer_in(&record.actor, record.request.project.as_deref())?;
         let last =
             record.earlier(&viewer.view, FOLLOWED)?.into_iter().rev().find_map(|it| it.pinned);
