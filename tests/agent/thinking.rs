@@ -32,8 +32,8 @@ fn an_answer_cites_its_passages_and_the_task_records_what_it_took() -> Result<()
     insta::assert_snapshot!(task.answer.unwrap_or_default(), @r"
     Snapshots are taken every night [1]. Stop the database, then restore the newest snapshot with `pgrestore` [2].
 
-    [1] backups.md:1-3
-    [2] backups.md:5-7
+    [1] backups.md:3-3
+    [2] backups.md:7-7
     ");
     assert_has(&model.asked()[0].system, "keeper of backups");
     assert_has(

@@ -45,7 +45,7 @@ impl Server {
             Self { origin: format!("http://{}", listener.local_addr()?), state: Arc::default() };
         let server = started.clone();
         std::thread::spawn(move || {
-            listener.incoming().flatten().for_each(|it| drop(server.reply(it)))
+            listener.incoming().flatten().for_each(|it| drop(server.reply(it)));
         });
         Ok(started)
     }

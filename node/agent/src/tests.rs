@@ -226,7 +226,7 @@ async fn a_prompt_step_gives_the_outputs_it_needs_and_quoted_passages_redacted()
 
 #[tokio::test]
 async fn a_result_at_the_threshold_is_held_until_it_is_approved() {
-    let flood = Bench::new(&[("a", "", "head -c 2000000 /dev/zero | tr '\\0' x")]);
+    let flood = Bench::new(&[("a", "", "yes xxx | head -c 2000000")]);
     let bench = Bench { threshold: 10.try_into().unwrap(), ..flood };
     assert!(matches!(bench.hold().await.subject, Subject::Result(_)));
     bench.record(&[Entry::Approved]).unwrap();

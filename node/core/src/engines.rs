@@ -30,6 +30,11 @@ impl Engines {
         (!config.models.is_empty()).then(|| self.models.get(&config.models, make))
     }
 
+    /// Has the models read their keys again, and ends the rests of the old ones.
+    pub(crate) fn forget_keys(&self) {
+        lock(&self.models.0).take();
+    }
+
     pub(crate) fn sandbox(&self, config: &Config) -> Arc<Sandbox> {
         self.sandbox.get(&config.sandbox, Sandbox::new)
     }

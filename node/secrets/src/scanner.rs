@@ -12,6 +12,8 @@ use crate::prefilter;
 /// A shorter value, such as the `ollama` or `EMPTY` that a local server takes for a key, would
 /// blank ordinary text, and so show what it is.
 pub const SHORTEST_REDACTED: usize = 8;
+/// A line this long with no space, in a secret of several lines, is a secret by itself.
+const KEY_LINE: usize = 20;
 
 /// How the mark in the place of a secret starts.
 pub const REDACTED: &str = "[redacted ";
@@ -52,9 +54,14 @@ impl Scanner {
 
     /// Looks for one more of this node's secrets from now on.
     pub(crate) fn learn(&self, secret: &str) {
+        // `head` or `grep` may show one line of a key, but the words around a key are no secret.
+        let lines = secret.lines().map(str::trim);
+        let lines = lines.filter(|line| line.len() >= KEY_LINE && !line.contains(' '));
         let mut own = self.own.write().unwrap_or_else(PoisonError::into_inner);
-        if secret.len() >= SHORTEST_REDACTED && !own.iter().any(|known| known == secret) {
-            own.push(secret.into());
+        for part in [secret].into_iter().chain(lines) {
+            if part.len() >= SHORTEST_REDACTED && !own.iter().any(|known| known == part) {
+                own.push(part.into());
+            }
         }
     }
 
@@ -165,6 +172,14 @@ mod tests {
             |secret| -> Vec<_> { own(&[secret]).scan(&key).iter().map(|s| s.own).collect() };
         assert_eq!(owned(&key), [true]);
         assert_eq!(owned(&key[6..12]), [false, true]);
+    }
+
+    #[test]
+    fn one_line_of_a_longer_secret_is_redacted_and_its_label_is_not() {
+        let (scanner, line) = (own(&[]), "sesame".repeat(5));
+        scanner.learn(&format!("the key of the tape robot\r\n{line}\r\n"));
+        assert_eq!(scanner.redact(&line), "[redacted secret of this node]");
+        assert_eq!(scanner.scan("the key of the tape robot"), []);
     }
 
     #[test]

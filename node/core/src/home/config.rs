@@ -217,6 +217,7 @@ impl Home {
             "sandbox.image" => config.sandbox.image.into(),
             "sandbox.memory" => config.sandbox.memory.to_string().into(),
             "sandbox.processes" => json!(config.sandbox.processes),
+            _ if let Some(key) = key.strip_prefix("tasks.") => json!(config.tasks)[key].take(),
             "gate.stop_at" => json!(config.threshold()),
             "search.embedder" => self.embedder().ok().map(|choice| choice.name()).into(),
             _ => Value::Null,

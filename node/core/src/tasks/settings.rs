@@ -4,9 +4,9 @@ use std::{num::NonZeroUsize, time::Duration};
 
 use agent::Budget;
 use protocol::Manifest;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct TaskSettings {
     pub at_once: NonZeroUsize,

@@ -94,6 +94,7 @@ impl Node {
             home::write(&self.home.path().join(Vault::FILE), &vault.text())?;
             self.keyring.learn_vault();
             self.meanings.forget_keys();
+            self.engines.forget_keys();
             Ok(())
         })
     }

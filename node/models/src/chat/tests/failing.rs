@@ -38,14 +38,14 @@ async fn after_a_429_402_or_401_the_key_rests_and_the_next_is_tried() {
 async fn when_all_keys_rest_the_error_says_for_how_long_and_quotes_none() {
     for provider in providers() {
         for (refusal, rest) in
-            [(Reply::status(429).retry_after(900), 900), (Reply::status(401), 60)]
+            [(Reply::status(429).retry_after(900), Some(900)), (Reply::status(401), None)]
         {
             let mock = always(refusal);
             let owner = Owner::of(&mock, provider);
             let [first, second] =
                 [owner.hello().await, owner.hello().await].map(Result::unwrap_err);
-            assert_eq!(first.retry_after(), Some(Duration::from_secs(rest)), "{first}");
-            assert!(second.retry_after().is_some());
+            assert_eq!(first.retry_after(), rest.map(Duration::from_secs), "{first}");
+            assert_eq!(second.retry_after().is_some(), rest.is_some());
             assert_eq!(mock.asked().len(), 1);
             for error in [first, second] {
                 assert_says(&error, "not with the key [redacted");
