@@ -73,6 +73,9 @@ fn a_fusion_goes_no_wider_than_its_sources_and_is_stopped_with_one_everywhere() 
     assert_eq!(audience_of_fusion(&laptop, ["closed", "staff"], "a")?, "owner");
     assert_eq!(audience_of_fusion(&laptop, ["clients", "staff"], "b")?, "owner");
     assert_eq!(audience_of_fusion(&laptop, ["open", "staff"], "c")?, "staff");
+    world.bundle("clients", "1.1.0", BACKUPS)?;
+    laptop.ok(&["add", "clients"])?;
+    assert_eq!(audience_of_fusion(&laptop, ["open", "clients"], "of-a-draft")?, "owner");
     laptop.ok(&["fuse", "c", "staff", "--name", "deeper"])?;
     coop.ok(&["fetch", "c", "--yes"])?;
 

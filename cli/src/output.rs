@@ -82,7 +82,7 @@ impl Output {
         self.confirm(if offers.len() == 1 { "Fetch it?" } else { "Fetch them all?" })
     }
 
-    /// A person's yes or no; none without a terminal.
+    /// A person's yes or no; none without a terminal, or on Ctrl-C.
     pub(crate) fn confirm(self, question: &str) -> Option<bool> {
         let ask = || {
             dialoguer::Confirm::new()
@@ -91,7 +91,7 @@ impl Output {
                 .wait_for_newline(true)
                 .interact()
         };
-        Self::has_person().then(|| ask().unwrap_or(false))
+        Self::has_person().then(ask)?.ok()
     }
 
     /// Asks for a line that the terminal does not show.

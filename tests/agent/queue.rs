@@ -71,6 +71,7 @@ fn a_task_goes_on_when_its_model_is_back_and_else_becomes_a_dead_letter() -> Res
     assert!(matches!(&letters()?[..], [only] if only.id == dead.id));
     node.ok(&["task", "retry", &dead.id])?;
     assert!(letters()?.is_empty());
+    assert_eq!(world.read("work/log")?, "line\nline\n", "one line for each of the two tasks");
     Ok(())
 }
 

@@ -97,11 +97,14 @@ fn a_job_in_the_background_has_a_terminal_and_what_is_typed_passes_the_gate() ->
             2 => write("rm -r /\n", 60),
             3 => start("cd \"$DIR\" && sh"),
             4 => write("r", 0),
-            _ => write("m -r old\n", 0),
+            5 => write("m -r old; exit\n", 60),
+            _ => Reply::text("Done."),
         }
     })?;
     world.write("work/old/file", "")?;
-    assert_eq!(node.json_exiting::<Task>(4, ASK)?.gate.reasons, [Reason::DestructiveAction]);
+    node.ok(&["start"])?;
+    let Task { gate, .. } = node.json_exiting(4, ASK)?;
+    assert_eq!(gate.reasons, [Reason::DestructiveAction]);
     let results = results(&model);
     assert_has(&results[1], "no other control keys");
     assert!(
@@ -109,6 +112,8 @@ fn a_job_in_the_background_has_a_terminal_and_what_is_typed_passes_the_gate() ->
         "{results:?}"
     );
     assert!(results[4].ends_with("is running]") && world.path("work/old").exists());
+    node.ok(&["gate", "approve", &gate.hold.unwrap_or_default(), "--reason", "it is old"])?;
+    assert!(!world.path("work/old").exists(), "the job has waited for the reviewer");
     Ok(())
 }
 

@@ -31,7 +31,7 @@ pub(crate) enum Command {
     Transcript { id: String },
     /// End a task, and kill its commands; or drop a dead letter
     Cancel { id: String },
-    /// Go on with a task that was cut off, or ask an ended one's intent again
+    /// Go on with a task that was cut off or is a dead letter, or ask an ended one's intent again
     Retry { id: String },
 }
 
@@ -104,6 +104,8 @@ pub(super) fn report(out: Output, task: &Task, shown: &str) -> Result {
             task.gate.stop_score,
             &task.id[..8]
         ));
+    } else if task.outcome == Some(Outcome::Answered) && task.gate.hold.is_none() {
+        task.gate.findings.iter().for_each(|finding| out.note(&finding.why));
     }
 
     match (task.outcome, &task.offer, &task.gate.hold) {

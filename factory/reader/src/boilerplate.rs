@@ -5,7 +5,7 @@ use std::{
     ops::Range,
 };
 
-use pulldown_cmark::{Event, Options, Parser, Tag};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use crate::{Document, Format, convert::markdown::on_same_lines};
 
@@ -18,8 +18,8 @@ struct Block {
     is_prose: bool,
 }
 
-/// Empties the paragraphs with which at least half of the documents begin or end. One without a
-/// link stays where it is first met: it may be a warning that matters.
+/// Empties the paragraphs with which at least half of the documents begin or end. One that is not
+/// mostly links stays where it is first met: it may be a warning that matters.
 pub(crate) fn remove(documents: &mut [Document]) {
     let mut pages: Vec<_> =
         documents.iter_mut().filter(|it| it.format == Format::Markdown).collect();
@@ -46,11 +46,26 @@ pub(crate) fn remove(documents: &mut [Document]) {
         let first = first.saturating_sub(usize::from(!blocks[first].is_prose));
         for Block { range, .. } in blocks[..first].iter().chain(&blocks[last + 1..]).rev() {
             let text = &page.text[range.clone()];
-            if text.contains("](") || !kept.insert(text.trim().to_owned()) {
+            if is_mostly_links(text) || !kept.insert(text.trim().to_owned()) {
                 page.text.replace_range(range.clone(), &on_same_lines(text, ""));
             }
         }
     }
+}
+
+fn is_mostly_links(text: &str) -> bool {
+    let (mut letters, mut is_link) = ([0, 0], false);
+    for event in Parser::new(text) {
+        match event {
+            Event::Start(Tag::Link { .. }) => is_link = true,
+            Event::End(TagEnd::Link) => is_link = false,
+            Event::Text(text) => {
+                letters[usize::from(is_link)] += text.matches(char::is_alphabetic).count()
+            }
+            _ => {}
+        }
+    }
+    letters[1] >= letters[0]
 }
 
 /// The top-level blocks, without front matter, headings, rules and comments.
@@ -87,8 +102,9 @@ mod tests {
 
     #[test]
     fn shared_links_go_and_a_shared_notice_stays_once_and_no_line_moves() {
-        let pages = cleaned(|at| format!("# T\n\n[Home](/)\n\nPage {at}.\n\nAsk\nfirst.\n"));
-        assert_eq!(pages[0], "# T\n\n\n\nPage 0.\n\nAsk\nfirst.\n");
+        let pages =
+            cleaned(|at| format!("# T\n\n[Home](/)\n\nPage {at}.\n\nAsk [us](/)\nfirst.\n"));
+        assert_eq!(pages[0], "# T\n\n\n\nPage 0.\n\nAsk [us](/)\nfirst.\n");
         assert_eq!(pages[3], "# T\n\n\n\nPage 3.\n\n\n\n");
     }
 

@@ -50,7 +50,11 @@ pub enum News {
     /// The action that has just started.
     Doing(String),
     /// The whole paragraphs that the model has written so far in this turn.
-    Said(String),
+    Said {
+        text: String,
+        /// Whether the gate has found nothing in them.
+        is_flawless: bool,
+    },
     /// Something is wrong, and the task goes on.
     Trouble(String),
 }

@@ -251,7 +251,10 @@ async fn paragraphs_are_shown_as_they_will_stand_until_the_gate_stops_the_answer
         "The disk holds 9 copies [1].",
         "The disk holds 9 copies [1].\n\nThe tape robot stands in Oslo. [unverified]",
     ];
-    assert_eq!(*bench.news.lock().unwrap(), said.map(|it| News::Said(it.into())));
+    assert_eq!(
+        *bench.news.lock().unwrap(),
+        [0, 1].map(|at| News::Said { text: said[at].into(), is_flawless: at == 0 })
+    );
     assert!(
         answer.text.starts_with(said[1])
             && answer.text.ends_with("noon [2].\n\n[1] b.md:3-5\n[2] a.md:3-5")

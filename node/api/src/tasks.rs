@@ -62,7 +62,7 @@ pub struct Task {
     /// What its models have taken.
     #[serde(default)]
     pub usage: Usage,
-    /// How often it was tried again because no model could answer.
+    /// How often in a row it was tried again because no model could answer.
     #[serde(default)]
     pub retries: u32,
     #[schema(value_type = Option<String>, format = DateTime)]
@@ -317,7 +317,7 @@ pub struct CancelTask {
     pub id: String,
 }
 
-/// Go on with a task that was cut off, or ask an ended one's intent again as a new task.
+/// Go on with a task that was cut off or is a dead letter, or ask an ended one's intent again as a new task.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RetryTask {

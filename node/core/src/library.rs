@@ -51,6 +51,14 @@ pub(crate) struct Origin {
 }
 
 impl Origin {
+    /// What to say of a bundle that was built for intents, and so may lack most of its sources.
+    pub(crate) fn shortfall(&self) -> Option<String> {
+        let taken = self.only.as_ref()?.len();
+        Some(format!(
+            "it has only the documents that bore on what was asked ({taken}); `bundlefabric build` takes all"
+        ))
+    }
+
     /// Whether the sources are still as they were, given what they are `now`.
     pub(crate) fn is_as(&self, now: &Self) -> bool {
         (&self.sources, self.documents) == (&now.sources, now.documents)

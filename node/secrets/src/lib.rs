@@ -5,6 +5,7 @@
 //! A [`Scanner`] knows this node's own secrets by value, and everyone's by shape. A finding stops
 //! `publish`, so the rules pass over the placeholders and examples that documentation is full of.
 
+mod escapes;
 mod keyring;
 mod plausible;
 mod prefilter;

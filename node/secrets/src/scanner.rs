@@ -7,7 +7,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
 
-use crate::prefilter;
+use crate::{escapes::Unescaped, prefilter};
 
 /// A shorter value, such as the `ollama` or `EMPTY` that a local server takes for a key, would
 /// blank ordinary text, and so show what it is.
@@ -105,7 +105,7 @@ impl Scanner {
         Cow::Owned(redacted + &text[done..])
     }
 
-    fn find(&self, text: &str) -> Vec<Found> {
+    fn as_written(&self, text: &str) -> Vec<Found> {
         let own = self.own.read().unwrap_or_else(PoisonError::into_inner);
         let own = own.iter().flat_map(|secret| text.match_indices(secret.as_str())).map(
             |(start, value)| Found { kind: OWN_KIND, span: start..start + value.len(), own: true },
@@ -113,7 +113,15 @@ impl Scanner {
         let shaped = prefilter::candidates(text).flat_map(|rule| {
             rule.find(text).map(|span| Found { kind: rule.kind, span, own: false })
         });
-        let mut found: Vec<_> = own.chain(shaped).collect();
+        own.chain(shaped).collect()
+    }
+
+    fn find(&self, text: &str) -> Vec<Found> {
+        let mut found = self.as_written(text);
+        if let Some(plain) = Unescaped::of(text) {
+            let escaped = self.as_written(&plain.text).into_iter();
+            found.extend(escaped.map(|it| Found { span: plain.original(it.span), ..it }));
+        }
         // The sort is stable, so of equal spans the node's own leads, then the most specific rule.
         found.sort_by_key(|found| (found.span.start, Reverse(found.span.end)));
 
@@ -180,6 +188,12 @@ mod tests {
         scanner.learn(&format!("the key of the tape robot\r\n{line}\r\n"));
         assert_eq!(scanner.redact(&line), "[redacted secret of this node]");
         assert_eq!(scanner.scan("the key of the tape robot"), []);
+    }
+
+    #[test]
+    fn a_secret_is_found_under_the_escapes_of_markdown() {
+        let redacted = own(&["_open*sesame_"]).redact(r"a\_b \_open\*sesame\_\_").into_owned();
+        assert_eq!(redacted, r"a\_b [redacted secret of this node]\_");
     }
 
     #[test]

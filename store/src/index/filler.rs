@@ -12,7 +12,7 @@ const ENGLISH: &str = "
     anyone anything are aren as at be because been before being below between both but by can
     cannot cant could couldn d did didn do does doesn doesnt doing don dont during each either else
     even ever every for from had has hasn have haven having he her here hers hey hi him his how i
-    if im in into is isn it its itself just kindly ll m many may maybe me might much must my myself
+    if in into is isn it its itself just kindly ll m many may maybe me might much must my myself
     no nor not of on onto or our ours over please quite re really s shall she should shouldn so some
     somebody someone something such t than thank thanks that the their theirs them then there these
     they this those through to too under until upon us ve versus very via vs was wasn we were what
@@ -33,7 +33,7 @@ const GERMAN: &str = "
     meinen meiner mich mir mochte muss nach nicht noch nur ob oder ohne sein seine sich sie sind soll
     sollte uber um und uns unser unsere viel viele vom von vor wann waren warum welche welchem welchen
     welcher welches wem wen wenn wer werden weshalb wie wieso wir wird wo wofur woher wohin womit
-    wurde wurden zu zum zur zwischen einige gab hatten ins";
+    wurde wurden zu zum zur zwischen einige gab hatten im ins";
 
 /// French and German filler that means something in an English sentence.
 const HOMOGRAPHS: &str =

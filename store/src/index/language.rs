@@ -103,6 +103,7 @@ mod tests {
             ("Déboguer", "fr"),
             ("wie stelle ich eine Sicherung wieder her", "de"),
             ("Schlüssel", "de"),
+            ("Was tun bei Papierstau im Drucker", "de"),
         ] {
             assert_eq!(Language::of(text).code(), code, "{text}");
         }

@@ -71,7 +71,9 @@ pub(super) struct Names(HashMap<String, String>);
 pub(super) enum Unfit {
     #[error("{0}; rename it")]
     Path(#[from] PathError),
-    #[error("its name and `{0}` would be the same on some systems; rename one")]
+    #[error(
+        "its name and that of another document, `{0}` in the bundle, would be the same on some systems; rename one"
+    )]
     Clash(String),
 }
 

@@ -97,7 +97,8 @@ impl<'a> Running<'a> {
             if !is_loop {
                 loops.note(&call, &text);
             }
-            Message::Result { call, text: head_and_tail(&text, SHOWN).into_owned() }
+            let most = if tools::outside::gives_excerpts(&call.tool) { usize::MAX } else { SHOWN };
+            Message::Result { call, text: head_and_tail(&text, most).into_owned() }
         };
         Ok(results.into_iter().map(message).collect())
     }

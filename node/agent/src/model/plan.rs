@@ -71,7 +71,8 @@ impl Plan {
         }
         // The ids become names of files, so the model's own are not used.
         let id = |name: &Name| {
-            let at = self.steps.iter().position(|it| it.id == *name);
+            let text = |name: &Name| name.to_string().replace('"', "");
+            let at = self.steps.iter().position(|it| text(&it.id) == text(name));
             at.map(|at| format!("part-{}", at + 1)).ok_or(format!("it has no step {name}"))
         };
         let step = |Planned { id: name, needs, prompt }: &Planned| {

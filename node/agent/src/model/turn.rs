@@ -72,7 +72,8 @@ impl Draft {
         let (answer, assessment) = Answer::written(&text, false, &running.log.journal());
         self.is_stopped = running.run.threshold.stops(&assessment);
         if !self.is_stopped {
-            running.run.host.tell(News::Said(answer.text));
+            let is_flawless = assessment.findings().is_empty();
+            running.run.host.tell(News::Said { text: answer.text, is_flawless });
         }
     }
 }

@@ -56,11 +56,20 @@ impl Tool for ReadFile<'_> {
     }
 }
 
+/// A line that is longer than a page counts as several.
 fn page(text: &str, first: usize) -> String {
+    let mut rest = text;
+    let mut lines = (1..)
+        .zip(std::iter::from_fn(|| {
+            let line = rest[..rest.floor_char_boundary(PAGE)].split_inclusive('\n').next()?;
+            rest = &rest[line.len()..];
+            Some(line)
+        }))
+        .skip(first - 1);
     let mut page = String::new();
-    for (number, line) in (1..).zip(text.split_inclusive('\n')).skip(first - 1) {
-        if !page.is_empty() && page.len() + line.len() > PAGE {
-            return format!("{page}[it goes on at line {number} of {}]", text.lines().count());
+    while let Some((number, line)) = lines.next() {
+        if page.len() + line.len() > PAGE {
+            return format!("{page}[it goes on at line {number} of {}]", number + lines.count());
         }
         page += line;
     }
@@ -117,9 +126,11 @@ impl Tool for EditFile<'_> {
 
     fn effect(&self, arguments: &Value) -> Result<Effect, String> {
         let Editing { path, old, .. } = parse(arguments)?;
-        let path = Place::of(self.0, &path)?.writable()?.path();
-        let replaces = path.metadata().is_ok_and(|it| it.len() <= old.len() as u64 + 2);
-        Ok(Effect::Writes { path, replaces })
+        let place = Place::of(self.0, &path)?.writable()?;
+        // A file of more than twice the size has more than `old`, whatever its line ends.
+        let whole = place.read(2 * old.len() as u64 + 64);
+        let replaces = whole.is_ok_and(|it| it.split_whitespace().eq(old.split_whitespace()));
+        Ok(Effect::Writes { path: place.path(), replaces })
     }
 
     async fn call(&self, arguments: &Value) -> Result<String, String> {

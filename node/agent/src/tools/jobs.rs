@@ -1,4 +1,4 @@
-//! Commands in the background. They end with the run, so none goes on while a task is held.
+//! Commands in the background.
 
 use std::{
     collections::HashMap,
@@ -20,7 +20,7 @@ pub(crate) const PROCESS: &str = "process";
 const MOST_JOBS: usize = 8;
 const LONGEST_POLL: u64 = 60;
 
-/// The jobs of one run, by id. Clones share them.
+/// The jobs of one task, by id. Clones share them.
 #[derive(Clone, Default)]
 pub(super) struct Jobs(Arc<Mutex<HashMap<String, Job>>>);
 
@@ -33,12 +33,16 @@ struct Job {
 }
 
 impl Jobs {
+    pub(super) fn is_empty(&self) -> bool {
+        self.all().is_empty()
+    }
+
     pub(super) fn has_room(&self) -> Result<(), String> {
         let full = || format!("{MOST_JOBS} jobs are running already; poll or kill one");
         (self.all().len() < MOST_JOBS).then_some(()).ok_or_else(full)
     }
 
-    /// Its id is left to chance, so that one from before a hold names no job of this run.
+    /// Its id is left to chance, so that one from before a restart names no later job.
     pub(super) fn add(&self, command: String, running: Running) -> String {
         let id = format!("job-{:06x}", fastrand::u32(..1 << 24));
         self.all().insert(
@@ -49,9 +53,8 @@ impl Jobs {
     }
 
     fn get(&self, id: &str) -> Result<Job, String> {
-        let gone = || {
-            format!("there is no job {id:?}: it has ended, or was killed when the task last waited")
-        };
+        let gone =
+            || format!("there is no job {id:?}: it has ended, or was killed while the task waited");
         self.all().get(id).cloned().ok_or_else(gone)
     }
 

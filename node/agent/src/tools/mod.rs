@@ -103,8 +103,14 @@ fn offer<A: JsonSchema>(name: &str) -> models::chat::Tool {
     models::chat::Tool { name: name.into(), description, schema: schema.into() }
 }
 
+/// Many models give `null` for an argument that they mean to leave out.
 pub(crate) fn parse<A: DeserializeOwned>(arguments: &Value) -> Result<A, String> {
-    A::deserialize(arguments).map_err(|cause| format!("the arguments are wrong: {cause}"))
+    let mut arguments = arguments.clone();
+    if let Some(named) = arguments.as_object_mut() {
+        named.retain(|_, value| !value.is_null());
+    }
+    serde_path_to_error::deserialize(arguments)
+        .map_err(|cause| format!("the arguments are wrong: {cause}"))
 }
 
 /// What a model said earlier is no evidence for what it says now. Passages count by themselves.

@@ -27,10 +27,20 @@ pub struct Means<'a> {
     pub connections: &'a Connections,
 }
 
-/// One task's browser and MCP servers. They outlast a run, so that a click which was held still
+/// One task's jobs, browser and MCP servers. They outlast a run, so that a click which was held still
 /// finds its page. Dropping this ends them.
 #[derive(Default)]
-pub struct Connections(tokio::sync::Mutex<BTreeMap<String, Vec<Arc<dyn Tool>>>>);
+pub struct Connections {
+    jobs: Jobs,
+    outside: tokio::sync::Mutex<BTreeMap<String, Vec<Arc<dyn Tool>>>>,
+}
+
+impl Connections {
+    /// Whether there is nothing to keep for a later run.
+    pub async fn is_empty(&self) -> bool {
+        self.jobs.is_empty() && self.outside.lock().await.is_empty()
+    }
+}
 
 pub(crate) struct Offered<'a> {
     /// What a bundle declares to get it. None for those that only read what it would be told anyway.
@@ -110,7 +120,7 @@ async fn declared<'a>(
     let tool: Arc<dyn Tool + 'a> = match id {
         SEARCH => return Ok(Vec::new()),
         EXEC => {
-            let jobs = Jobs::default();
+            let jobs = connections.jobs.clone();
             return Ok(vec![Arc::new(Exec { run, workspace, jobs: jobs.clone() }), Arc::new(jobs)]);
         }
         READ => Arc::new(ReadFile(workspace, keyring.scanner())),
@@ -119,7 +129,7 @@ async fn declared<'a>(
         SPAWN => Arc::new(SessionsSpawn),
         HISTORY => Arc::new(SessionsHistory(run.host)),
         _ => {
-            let mut open = connections.0.lock().await;
+            let mut open = connections.outside.lock().await;
             if !open.contains_key(id) {
                 let context = outside::Context {
                     settings: settings.clone(),

@@ -74,6 +74,16 @@ impl Node {
             let bundle = self.blobs.load(&source.release(&viewer.view)?).await?;
             let manifest = bundle.release().manifest();
             let audience = match source.audience {
+                // It is not for everyone yet, and no revocation of a release would name it.
+                _ if source.draft
+                    && viewer.shelf(&source.bundle())?.published().next().is_some() =>
+                {
+                    let title = viewer.title(source);
+                    notes.push(format!(
+                        "{title} is a draft; to share the fusion, publish that and fuse again"
+                    ));
+                    Audience::Owner
+                }
                 _ if source.public_key == self.me() && source.draft => manifest.widest_audience,
                 audience if source.public_key == self.me() || audience == Audience::Public => {
                     audience

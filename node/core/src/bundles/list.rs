@@ -10,7 +10,9 @@ use api::{
 use protocol::{File, VerifiedRelease};
 
 use super::{Among, Nearness, follow, unfinished, workflows};
-use crate::{Actor, Error, Node, Result, audit::Note, blocking, home::Config, library};
+use crate::{
+    Actor, Error, Node, Result, audit::Note, blocking, home::Config, library, library::Origin,
+};
 
 impl Node {
     /// Lists each installed release, and each bundle's latest announcement where that is another.
@@ -73,9 +75,15 @@ impl Node {
         let found = viewer.find(&reference, Among::All)?;
         let listed = found.prefer(|it| it.installed);
         let release = listed.release(&viewer.view)?;
+        let fused = release.manifest().fused_from.iter();
+        let fused =
+            fused.map(|it| format!("fused from {} {}", viewer.reference(&it.bundle), it.digest));
+        let notes = lacking_tools(&self.home.config()?, &release).into_iter().chain(fused);
         let mut shown = Shown {
             bundle: Bundle {
-                notes: Vec::from_iter(lacking_tools(&self.home.config()?, &release)),
+                notes: notes
+                    .chain(found.shelf.origin.as_ref().and_then(Origin::shortfall))
+                    .collect(),
                 ..viewer.bundle(listed)?
             },
             trust: viewer.trust(listed),

@@ -103,9 +103,9 @@ impl Publishing<'_> {
             subject: reference.into(),
             bundle,
             wanted: audience,
+            notes: Vec::from_iter(found.shelf.origin.as_ref().and_then(library::Origin::shortfall)),
             shelf: found.shelf,
             package: None,
-            notes: Vec::new(),
         }])
         .await
     }

@@ -41,8 +41,9 @@ impl Node {
             .map_err(|error| Error::from(error).hint(build_again(&installed)))?;
         let Documents { sources, origin } = Documents::of(sources, &was.sources).only(was.only);
         let origin = Origin { authored: was.authored, ..origin };
+        let notes = || sources.notes().iter().cloned().chain(origin.shortfall());
         let unchanged = || {
-            let bundle = Bundle { notes: sources.notes().into(), ..viewer.bundle(&installed)? };
+            let bundle = Bundle { notes: notes().collect(), ..viewer.bundle(&installed)? };
             Ok(Refreshed { bundle, changes: Vec::new() })
         };
         if origin.documents == was.documents {
@@ -66,7 +67,7 @@ impl Node {
         self.complete(&viewer, &mut built.package, origin.authored.as_ref(), Some(&installed))
             .await?;
         let mut bundle = self.draft(actor, built, &origin).await?;
-        bundle.notes.splice(..0, sources.notes().iter().cloned());
+        bundle.notes.splice(..0, notes());
         Ok(Refreshed { bundle, changes })
     }
 }
@@ -82,7 +83,10 @@ fn built(viewer: &Viewer, reference: &str) -> Result<(Shelf, Listed, Origin)> {
 }
 
 fn build_again(release: &Listed) -> String {
-    format!("name its sources with `bundlefabric build SOURCE… --name {}`", release.id)
+    format!(
+        "name its sources with `bundlefabric build SOURCE… --name {}`; a fusion is made again with `fuse`",
+        release.id
+    )
 }
 
 /// How the knowledge differs, by the names that citations give.

@@ -15,7 +15,9 @@ mod transcript;
 use api::{
     Kind,
     access::Scope,
-    tasks::{CancelTask, CreateTask, GetTask, ListTasks, Outcome, RetryTask, Task, UpdateTask},
+    tasks::{
+        CancelTask, CreateTask, GetTask, ListTasks, Outcome, RetryTask, Status, Task, UpdateTask,
+    },
 };
 
 use self::record::Record;
@@ -118,26 +120,31 @@ impl Node {
         Ok(record.shown_to(actor))
     }
 
-    /// Goes on with a task that was cut off, or asks an ended one's intent again.
+    /// Goes on with a task that was cut off or is a dead letter, or asks an ended one's intent again.
     pub async fn retry_task(
         &self,
         actor: &Actor,
         RetryTask { id, wait }: RetryTask,
     ) -> Result<Task> {
-        let record = Record::find(&self.ledger.read()?, &id)?;
+        let record = self.ledger.change(|change| {
+            let mut record = Record::find(change, &id)?;
+            // It keeps its journal, so that what it has done is not done again.
+            if record.collect(change)? {
+                let task = &mut record.task;
+                (task.status, task.outcome, task.error, task.retries) =
+                    (Status::Pending, None, None, 0);
+                self.ledger
+                    .audit(change, record.note(actor.name(), "task.retried", String::new()))?;
+                record.save(change)?;
+            }
+            Ok(record)
+        })?;
         if record.has_ended() {
             // Consent was for what the REF named then.
             let (title, description) = (record.task.title.clone(), record.task.description.clone());
-            let again = CreateTask {
-                title,
-                description,
-                yes: false,
-                wait: false,
-                ..record.request.clone()
-            };
-            let id = self.create_task(actor, again).await?.id;
-            self.ledger.change(|change| record.collect(change))?;
-            return self.task(actor, GetTask { id, wait }).await;
+            let again =
+                CreateTask { title, description, yes: false, wait, ..record.request.clone() };
+            return self.create_task(actor, again).await;
         }
         self.enqueue(std::slice::from_ref(&record))?;
         self.wake(record.lane());

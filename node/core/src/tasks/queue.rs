@@ -29,7 +29,10 @@ impl Node {
             let mut now = self.tasks.watch(&record.lane())?;
             let now =
                 now.wait_for(|it| it.task == record.number && it.progress.number > after).await;
-            now.ok().map(|now| now.progress.clone())
+            let now = now.ok()?;
+            // What has a finding may yet be held, and only a reviewer sees that.
+            let text = if actor.is_owner() { &now.progress.text } else { &now.flawless };
+            Some(Progress { text: text.clone(), ..now.progress.clone() })
         };
         tokio::select! {
             biased;

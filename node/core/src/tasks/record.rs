@@ -233,6 +233,7 @@ impl Record {
             sum.output_tokens += more.output;
             sum.cost = sum.cost.into_iter().chain(more.cost).reduce(|a, b| a + b);
             sum.models.insert(turn.model.clone());
+            self.task.retries = 0;
         }
         self.entries += 1;
         Ok(JOURNAL.put(change, &format!("{}/{:010}", self.number, self.entries), entry)?)
@@ -258,9 +259,12 @@ pub(crate) fn held(view: &impl View) -> Result<Vec<Task>> {
     Ok(open(view)?.into_iter().filter(Record::is_held).map(|record| record.task).collect())
 }
 
-/// The releases that tasks which have not ended run.
+/// The releases that tasks run which have not ended, or are dead letters and may go on.
 pub(crate) fn pinned(view: &impl View) -> Result<Vec<ReleaseKey>> {
-    Ok(open(view)?.into_iter().filter_map(|record| record.pinned).collect())
+    let numbers = OPEN.all(view)?.into_iter().chain(DEAD.all(view)?);
+    numbers
+        .filter_map(|number| Record::load(view, number).map(|it| it.pinned).transpose())
+        .collect()
 }
 
 /// Whether there has ever been a task.

@@ -58,8 +58,11 @@ impl Node {
             ending = self.run(&record, &release, &connections) => ending,
         }?;
         // It is parked first, so that an end which is recorded at any time after this finds it.
-        if matches!(ending, Ok(Ending::Held(_)) | Err(RunError::Model(_))) {
-            self.tasks.park(number, connections);
+        let goes_on = matches!(ending, Ok(Ending::Held(_)) | Err(RunError::Model(_)));
+        if goes_on && !connections.is_empty().await {
+            let (node, release) = (self.clone(), release.clone());
+            self.tasks
+                .park(number, connections, async move { drop(node.revocation_of(&release).await) });
         } else {
             drop(connections);
         }
@@ -233,7 +236,9 @@ impl Node {
     pub(super) fn clean_up(&self, record: &Record) {
         drop(self.tasks.connections(record.number));
         let folder = self.home.task(&record.task.id);
-        if folder.exists()
+        // A dead letter needs it when it is retried.
+        if record.task.outcome != Some(Outcome::DeadLetter)
+            && folder.exists()
             && let Err(error) = blocking(|| {
                 fs::remove_dir_all(&folder)
                     .or_else(|_| unlock(&folder).and_then(|()| fs::remove_dir_all(&folder)))

@@ -14,7 +14,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use super::{record::Lane, slots::Slots};
 use crate::lock;
 
-/// How long the browser and the MCP servers of a held task wait for it.
+/// How long the jobs, the browser and the MCP servers of a held task wait for it.
 const KEPT_OPEN: Duration = Duration::from_secs(30 * 60);
 
 #[derive(Default)]
@@ -39,6 +39,8 @@ pub(super) struct Now {
     pub run: u64,
     pub task: u64,
     pub progress: Progress,
+    /// The text as it stood before the gate first found something in it.
+    pub flawless: String,
     stop: CancellationToken,
 }
 
@@ -66,19 +68,31 @@ impl Scheduler {
         let stop = self.stop_all.child_token();
         self.edit(lane, |now| {
             let progress = Progress { number: now.progress.number, ..Progress::default() };
-            *now = Now { run: now.run + 1, task, progress, stop: stop.clone() };
+            *now = Now {
+                run: now.run + 1,
+                task,
+                progress,
+                flawless: String::new(),
+                stop: stop.clone(),
+            };
         });
         stop
     }
 
     pub(super) fn tell(&self, lane: &Lane, news: News) {
-        self.edit(lane, |Now { progress, .. }| {
+        self.edit(lane, |Now { progress, flawless, .. }| {
             progress.number += 1;
             match news {
                 News::Doing(action) => {
-                    (progress.doing, progress.text) = (Some(action), String::new())
+                    (progress.doing, progress.text, *flawless) =
+                        (Some(action), String::new(), String::new());
                 }
-                News::Said(text) => progress.text = text,
+                News::Said { text, is_flawless } => {
+                    if is_flawless {
+                        flawless.clone_from(&text);
+                    }
+                    progress.text = text;
+                }
                 News::Trouble(trouble) => progress.troubles.push(trouble),
             }
         });
@@ -114,14 +128,19 @@ impl Scheduler {
         lock(&self.parked).remove(&task).unwrap_or_default()
     }
 
-    /// Keeps them for the task's next run.
-    pub(super) fn park(&self, task: u64, connections: Arc<Connections>) {
+    /// Keeps them for the task's next run, unless its release is `revoked` first.
+    pub(super) fn park(
+        &self,
+        task: u64,
+        connections: Arc<Connections>,
+        revoked: impl Future<Output = ()> + Send + 'static,
+    ) {
         let (parked, these) = (self.parked.clone(), Arc::downgrade(&connections));
         lock(&parked).insert(task, connections);
-        tokio::spawn(async move {
-            tokio::time::sleep(KEPT_OPEN).await;
+        self.workers.spawn(self.stop_all.clone().run_until_cancelled_owned(async move {
+            tokio::time::timeout(KEPT_OPEN, revoked).await.ok();
             lock(&parked).retain(|_, it| Arc::as_ptr(it) != these.as_ptr());
-        });
+        }));
     }
 
     fn edit(&self, lane: &Lane, edit: impl FnOnce(&mut Now)) {

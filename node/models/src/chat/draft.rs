@@ -5,6 +5,8 @@ use serde_json::Value;
 use super::{Call, ModelSettings, Turn, error::Fault};
 
 const BYTES_A_TOKEN: usize = 4;
+/// A server with no parser for a model's thinking sends it as text, between such tags.
+const THINK: &str = "<think>";
 
 #[derive(Default)]
 pub(super) struct Draft {
@@ -15,6 +17,8 @@ pub(super) struct Draft {
     pub written: u64,
     /// The provider's number for each call, by which its later pieces name it.
     indexes: Vec<Option<u64>>,
+    /// The start of the text, for as long as it is a thought or may be one.
+    opening: String,
 }
 
 pub(super) enum Ending {
@@ -25,7 +29,16 @@ pub(super) enum Ending {
 
 impl Draft {
     pub(super) fn say(&mut self, text: &Value) {
-        self.turn.text.extend(text.as_str());
+        if !self.turn.text.is_empty() {
+            return self.turn.text.extend(text.as_str());
+        }
+        self.opening.extend(text.as_str());
+        let opening = self.opening.trim_start();
+        match opening.strip_prefix(THINK).map(|it| it.split_once("</think>")) {
+            Some(Some((_, said))) => self.turn.text = said.trim_start().into(),
+            None if !THINK.starts_with(opening) => self.turn.text.clone_from(&self.opening),
+            _ => {}
+        }
     }
 
     /// Adds a call, or a piece of the last one with that `index`.
@@ -78,5 +91,21 @@ impl Draft {
         }
         usage.cost = usage.cost.or(model.price.map(|price| price.of(usage, self.written)));
         Ok(turn)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_thought_that_opens_the_text_is_left_out_however_it_is_cut() {
+        for (sent, said) in
+            [("\n<think>Hm.</think>\n\nYes <think>", "Yes <think>"), ("<b>Yes", "<b>Yes")]
+        {
+            let mut draft = Draft::default();
+            sent.chars().for_each(|letter| draft.say(&letter.to_string().into()));
+            assert_eq!(draft.turn.text, said);
+        }
     }
 }

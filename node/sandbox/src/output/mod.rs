@@ -80,6 +80,9 @@ impl Capture {
 }
 
 fn is_prompt(line: &[u8]) -> bool {
+    // Node.js ends its prompt with the code that moves the cursor to a column.
+    let code = memchr::memrchr(0x1b, line).filter(|_| line.ends_with(b"G"));
+    let line = &line[..code.unwrap_or(line.len())];
     line.len() <= LONGEST_PROMPT && matches!(line, [.., last, b' '] if b":?>$#)]".contains(last))
 }
 

@@ -64,6 +64,10 @@ fn secrets() -> Vec<(&'static str, &'static str, String)> {
         ("password, token or key", "aws_secret_access_key = §", mixed(20) + &token("/", 19)),
         ("password, token or key", r#"{"apiKey":"§"}"#, hex(32)),
         ("password, token or key", "export DB_PASSWORD='§'", mixed(8) + &token("!", 8)),
+        ("password, token or key", "**Password:** §", hex(16)),
+        ("password, token or key", "**Passwort**: §", hex(16)),
+        ("password, token or key", "Mot de passe : §", hex(16)),
+        ("password in a command", "mysqldump -u root -p§ shop", hex(16)),
         ("password, token or key", "secret_key_base: §", hex(128)),
     ]
 }

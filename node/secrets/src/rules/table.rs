@@ -3,7 +3,7 @@ use crate::plausible::{assigned, issued, random, url_password};
 
 /// The specific before the general: of two rules that match one value, the first names it.
 #[rustfmt::skip]
-pub(crate) static RULES: [Rule; 25] = [
+pub(crate) static RULES: [Rule; 26] = [
     // The header alone is no secret: a full line of base64 must follow, after whatever quoting,
     // line numbers or PEM fields. The footer may have been cut off.
     Rule::new("private key", &["PRIVATE KEY"],
@@ -57,9 +57,11 @@ pub(crate) static RULES: [Rule; 25] = [
         r#"://[^\s:/?#@"'`<>]*:([^\s/?#@"`]{4,})@[\w\[]"#, url_password),
     Rule::new("authorization header", &["bearer ", "basic "],
         r#"(?i)authorization["']?[ \t]*[:=,][ \t]*["']?(?:bearer|basic) +([\w.~+/-]{16,}=*)"#, random),
-    Rule::new("password, token or key", &["pass", "pwd", "secret", "token", "key"],
-        r#"(?xi) (?:pass(?:word|wd|phrase)?|pwd|secret|token|key) (?:_base|_hex|_b64)?
-           \\?["'`]? [\ \t]* (?::=|=>|[:=]) [\ \t]* \\?["'`]?
+    Rule::new("password in a command", &["mysql", "mariadb"],
+        r#"(?:mysql|mariadb)[\w-]* (?:[^\n|;&]{0,200} )?-p["']?([^\s"'`$<{]{8,})"#, random),
+    Rule::new("password, token or key", &["pass", "kennwort", "pwd", "secret", "token", "key"],
+        r#"(?xi) (?:pass(?:word|wort|wd|phrase|e)?|kennwort|pwd|secret|token|key) (?:_base|_hex|_b64)?
+           \\?["'`]? \** [\ \t]* (?::=|=>|[:=]) (?:\*\*)? [\ \t]* \\?["'`]?
            ([\w+/.~!@\#$%^*-]{12,}=*)"#,
         assigned),
 ];

@@ -1,6 +1,8 @@
 //! HTML as Markdown. What goes is told by its markup, never by a score, so no manual loses text.
 
+mod escapes;
 mod navigation;
+mod table;
 mod web_page;
 
 use std::{borrow::Cow, sync::LazyLock};
@@ -37,7 +39,9 @@ static CONVERTER: LazyLock<HtmlToMarkdown> = LazyLock::new(|| {
         .add_handler(vec!["a"], link)
         .add_handler(vec!["img"], image)
         .add_handler(vec!["pre"], preformatted)
-        .add_handler(vec!["table"], table)
+        .add_handler(vec!["table"], table::convert)
+        .add_handler(vec!["button"], navigation::button)
+        .add_handler(vec!["sup", "del", "s"], marked)
         .add_handler(navigation::CONTAINERS.into(), navigation::leave_out)
         .build()
 });
@@ -58,7 +62,7 @@ fn markdown_of(root: &Node) -> Result<String, Reason> {
     let opening = opening.map(|heading| markdown::one_line(&text_of(&heading)));
     let title = title.filter(|title| opening.is_none_or(|it| !title.starts_with(&it)));
     let title = title.map(|title| markdown::heading(1, &title) + "\n\n");
-    Ok(title.unwrap_or_default() + text.trim() + "\n")
+    Ok(title.unwrap_or_default() + &escapes::fewer(text.trim()) + "\n")
 }
 
 /// Old pages are seldom UTF-8, and often don't say what they are.
@@ -87,25 +91,39 @@ fn image(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
     if is_inline { None } else { handlers.fallback(element) }
 }
 
-/// htmd would write emphasis and links into code that is not marked as `<code>`.
-fn preformatted(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
-    if element.node.find(|it| is(it, &["code"])).is_some() {
-        return handlers.fallback(element);
-    }
-    Some(format!("\n\n{}\n\n", markdown::code_block(&text_of(element.node))).into())
+/// Plain, `10<sup>3</sup>` would read as 103, and a price that is struck out as one that holds.
+fn marked(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let text = handlers.walk_children(element.node, element.context).content;
+    Some(
+        match element.tag {
+            "sup" if text.starts_with(|it: char| it.is_numeric() || "-−".contains(it)) => {
+                format!("^{text}")
+            }
+            "del" | "s" if !text.trim().is_empty() && !text.contains('\n') => format!("~~{text}~~"),
+            _ => text,
+        }
+        .into(),
+    )
 }
 
-/// htmd takes a table without a head for layout. One that holds no blocks is data all the same.
-fn table(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
-    const BLOCKS: [&str; 9] = ["th", "caption", "pre", "ul", "ol", "div", "h1", "h2", "h3"];
-    let table = element.node;
-    if all(table, &["table"]).len() > 1 || table.find(|it| is(it, &BLOCKS)).is_some() {
-        return handlers.fallback(element);
+/// htmd would write emphasis and links into code, and run lines together that are `<div>`s.
+fn preformatted(_: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let (mut code, mut language) = (String::new(), None);
+    for node in descendants(element.node) {
+        let named = |class: &str| {
+            class.split(' ').find_map(|it| it.strip_prefix("language-").map(String::from))
+        };
+        language = language.or_else(|| named(&node.attr("class")?));
+        let starts_line = is(&node, &["div", "p"]) && !code.is_empty() && !code.ends_with('\n');
+        if starts_line || is(&node, &["br"]) {
+            code.push('\n');
+        }
+        let is_label = node.parent().is_some_and(|it| is(&it, &["button", "script", "style"]));
+        code.extend(node.text().filter(|_| !is_label).as_deref());
     }
-    let cell = |cell: &Node| handlers.walk_children(cell, element.context).content;
-    let row = |row: &Node| all(row, &["td"]).iter().map(cell).collect();
-    let rows: Vec<_> = all(table, &["tr"]).iter().map(row).collect();
-    Some(format!("\n\n{}\n\n", markdown::table(&rows)).into())
+    let block =
+        markdown::code_block(&code).replacen('\n', &(language.unwrap_or_default() + "\n"), 1);
+    Some(format!("\n\n{block}\n\n").into())
 }
 
 fn is(node: &Node, tags: &[&str]) -> bool {

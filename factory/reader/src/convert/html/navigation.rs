@@ -10,10 +10,8 @@ use htmd::{
 
 use super::{all, is, text_of};
 
-pub(super) const NEVER_READ: [&str; 11] = [
-    "button", "dialog", "head", "iframe", "nav", "noscript", "script", "select", "style", "svg",
-    "template",
-];
+pub(super) const NEVER_READ: [&str; 10] =
+    ["dialog", "head", "iframe", "nav", "noscript", "script", "select", "style", "svg", "template"];
 pub(super) const CONTAINERS: [&str; 9] =
     ["a", "aside", "div", "footer", "header", "ol", "section", "table", "ul"];
 const ROLES: [&str; 4] = ["banner", "contentinfo", "navigation", "search"];
@@ -22,6 +20,15 @@ const MENUS: [&str; 7] = ["breadcrumb", "footer", "menu", "nav", "pagination", "
 
 pub(super) fn leave_out(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
     if is_navigation(element.node) { None } else { handlers.fallback(element) }
+}
+
+/// A button is text where a sentence names it, or where it is the whole heading of a fold.
+pub(super) fn button(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let parent = element.node.parent()?;
+    let is_alone = || text_of(&parent).trim() == text_of(element.node).trim();
+    let is_text = is(&parent, &["p", "li"]) && !is_alone()
+        || is(&parent, &["h1", "h2", "h3", "h4", "h5", "h6", "dt"]) && is_alone();
+    is_text.then(|| handlers.walk_children(element.node, element.context))
 }
 
 pub(super) fn is_main(node: &Node) -> bool {

@@ -49,6 +49,14 @@ impl Span {
         if self.gap(next) > WORD_GAP && !self.text.ends_with(' ') {
             self.text.push(' ');
         }
+        // A power, or the mark of a footnote, would become the number's last digit.
+        let is_raised = self.baseline - next.baseline > 0.2 * self.style.size;
+        if is_raised
+            && self.text.ends_with(char::is_numeric)
+            && next.text.starts_with(char::is_numeric)
+        {
+            self.text.push('^');
+        }
         self.text.push_str(&next.text);
         (self.right, self.style) = (next.right, self.style.and(next.style));
     }

@@ -90,8 +90,7 @@ impl Habits {
             return code(rows);
         }
         if rows.len() > 1 && rows.iter().all(|row| is_table_row(row)) {
-            let cells = |row: &&Row| row.0.iter().map(|it| it.text.clone()).collect();
-            return markdown::table(&Vec::from_iter(rows.iter().map(cells)));
+            return table(rows);
         }
         let text = rows.iter().fold(String::new(), |text, row| self.join(text, &row.text()));
         let stands_out = self.larger.contains(&style.grade())
@@ -147,12 +146,31 @@ fn bare(word: &str) -> String {
     word.trim_matches(|it: char| !it.is_alphanumeric()).to_lowercase()
 }
 
+/// A row with fewer cells than the fullest has its gaps where that has columns and it has none.
+fn table(rows: &[&Row]) -> String {
+    let columns = rows.iter().map(|row| &row.0[..]).max_by_key(|it| it.len()).unwrap_or_default();
+    let cells = |Row(spans): &&Row| {
+        let mut cells = Vec::new();
+        for (at, span) in spans.iter().enumerate() {
+            let passed = columns.partition_point(|column| column.right < span.left);
+            cells.resize(
+                cells.len().max(passed.min(columns.len() - spans.len() + at)),
+                String::new(),
+            );
+            cells.push(span.text.clone());
+        }
+        cells
+    };
+    markdown::table(&Vec::from_iter(rows.iter().map(cells)))
+}
+
 fn code(rows: &[&Row]) -> String {
     const DEEPEST: f64 = 80.0;
     let margin = rows.iter().map(|row| row.left()).fold(f64::MAX, f64::min);
     let line = |row: &&Row| {
         let indent = ((row.left() - margin) / (CODE_LETTER * row.style().size)).round();
-        " ".repeat(indent.min(DEEPEST) as usize) + &row.text() + "\n"
+        let spaces = row.0[0].text.chars().take_while(|it| it.is_whitespace()).count();
+        " ".repeat(indent.min(DEEPEST) as usize + spaces) + &row.text() + "\n"
     };
     markdown::code_block(&String::from_iter(rows.iter().map(line)))
 }

@@ -39,3 +39,24 @@ fn endless_nesting_meets_the_limit() {
     let read = super::each(&[page], |it| super::Original::Html.read("a.html", it.as_bytes()));
     assert!(read[0].as_ref().unwrap_err().to_string().contains("256 levels"));
 }
+
+#[test]
+fn each_cell_stays_in_its_row_and_column() {
+    let page = "<table><caption>Hosts</caption><tr><th colspan=2>Name</th><th>Port</th></tr>\
+        <tr><th rowspan=2>web</th><td>a</td><td>80</td></tr><tr><td>b</td><td>81</td></tr></table>";
+    assert_eq!(
+        converted("a.html", page),
+        "Hosts\n\n| Name |  | Port |\n| --- | --- | --- |\n| web | a | 80 |\n| web | b | 81 |\n"
+    );
+}
+
+#[test]
+fn names_figures_and_lines_of_code_read_as_they_are_shown() {
+    let page = r#"<h2><button>Why?</button></h2><button>Share</button>
+        <p>Set MAX_SIZE to 10<sup>3</sup> for <del>$20</del> $10, and press <button>Save</button>.</p>
+        <pre><button>Copy</button><code class="language-tex"><div>a\_b</div><div>c</div></code></pre>"#;
+    assert_eq!(
+        converted("a.html", page),
+        "## Why?\n\nSet MAX_SIZE to 10^3 for ~~$20~~ $10, and press Save.\n\n```tex\na\\_b\nc\n```\n"
+    );
+}

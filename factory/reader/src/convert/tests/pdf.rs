@@ -118,3 +118,20 @@ fn a_page_that_draws_too_much_and_a_form_that_draws_itself_meet_the_limits() {
     assert!(refusal("a.pdf", pdf(&[huge])).ends_with("16 MiB"));
     assert!(refusal("a.pdf", pdf(&["/Loop Do".into()])).ends_with("256 levels"));
 }
+
+#[test]
+fn a_footnote_is_no_digit_and_an_empty_cell_keeps_its_place() {
+    let page = [
+        text(10, 200, 700, "North"),
+        text(10, 300, 700, "South"),
+        text(10, 72, 686, "Sheep"),
+        text(10, 200, 686, "83"),
+        text(6, 211, 690, "2"),
+        text(10, 300, 686, "9"),
+    ];
+    let read = converted("a.pdf", pdf(&[page.concat()]));
+    assert!(
+        read.ends_with("|  | North | South |\n| --- | --- | --- |\n| Sheep | 83^2 | 9 |\n"),
+        "{read}"
+    );
+}

@@ -57,10 +57,20 @@ pub(crate) async fn open(
         BROWSER_CONTROL => BrowserControl::new(context).map(alone),
         _ => mcp::open(id.strip_prefix(MCP)?, context).await,
     };
-    Some(tools.map_err(|cause| context.keyring.scanner().redact(&cause).into_owned()))
+    Some(tools.map_err(|cause| context.redact(&cause)))
+}
+
+/// Whether the model says how much of the result of `tool` it wants.
+pub(crate) fn gives_excerpts(tool: &str) -> bool {
+    [WEB_FETCH, BROWSER_CONTROL].contains(&tool)
 }
 
 impl Context {
+    /// It comes before any cut, which could leave half a secret.
+    fn redact(&self, text: &str) -> String {
+        self.keyring.scanner().redact(text).into_owned()
+    }
+
     /// `text` as the address of a page on a host that the bundle declares.
     fn page(&self, text: &str) -> Result<Url, String> {
         let url = Url::parse(text)

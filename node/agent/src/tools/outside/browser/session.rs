@@ -176,6 +176,6 @@ impl View {
         let Self { url, title, notes, tree } = self;
         context.page(&url).map_err(|cause| format!("the page led elsewhere: {cause}"))?;
         let head = [vec![format!("{title:?} at {url}")], notes].concat().join("\n");
-        Ok(format!("{head}\n\n{}", excerpt.of(&tree)?))
+        Ok(format!("{head}\n\n{}", excerpt.of(&context.redact(&tree))?))
     }
 }

@@ -84,7 +84,7 @@ impl Tool for WebFetch {
         let Fetch { url, excerpt } = parse(arguments)?;
         let page = tokio::time::timeout(PATIENCE, self.follow(self.context.page(&url)?)).await;
         let (url, text) = page.map_err(|_| format!("{url} did not come in {PATIENCE:?}"))??;
-        Ok(format!("From {url}\n\n{}", excerpt.of(&text)?))
+        Ok(format!("From {url}\n\n{}", excerpt.of(&self.context.redact(&text))?))
     }
 }
 
