@@ -150,6 +150,28 @@ mod tests {
     }
 
     #[test]
+    fn all_64_sets_of_the_reasons_on_a_result_have_their_score_and_level() {
+        let weights = [
+            (PriceClaim, 25),
+            (LegalClaim, 30),
+            (UnprovenClaim, 20),
+            (MissingEvidence, 15),
+            (ImplementationGap, 10),
+            (NoVerification, 25),
+        ];
+        let levels = [(70, "CRITICAL"), (45, "HIGH"), (20, "MEDIUM"), (0, "LOW")];
+        for set in 0..64 {
+            let chosen = (0..6).filter(|bit| set >> bit & 1 == 1).map(|bit| weights[bit]);
+            let (reasons, weights): (Vec<_>, Vec<u8>) = chosen.unzip();
+            let (assessment, score) = (of(&reasons), weights.iter().sum::<u8>().min(100));
+            let (_, level) = levels.into_iter().find(|(from, _)| score >= *from).unwrap();
+            assert_eq!(assessment.score(), score, "{reasons:?}");
+            assert_eq!(assessment.risk_level().to_string(), level, "{reasons:?}");
+            assert_eq!(Threshold::default().stops(&assessment), score >= 70, "{reasons:?}");
+        }
+    }
+
+    #[test]
     fn levels_change_at_20_45_and_70() {
         let levels = [19, 20, 44, 45, 69, 70].map(|score| RiskLevel::of(score).to_string());
         assert_eq!(levels, ["LOW", "MEDIUM", "MEDIUM", "HIGH", "HIGH", "CRITICAL"]);

@@ -4,11 +4,11 @@
 
 use std::ops::Range;
 
-use super::claim::pattern;
+use super::pattern::pattern;
 
 pub(super) enum Block<'a> {
-    /// A block quote, without its markers.
-    Quote(String),
+    /// A block quote, from after its first marker.
+    Quote(&'a str),
     /// A line that only says where a passage came from, such as `[1] src/ch16.md:10-42`.
     Source(&'a str),
     /// One line of a code block.
@@ -17,6 +17,7 @@ pub(super) enum Block<'a> {
     Prose(&'a str),
 }
 
+pattern!(pub(super) CODE = r"`[^`]*`");
 pattern!(SOURCE = r"^(?:[-*] )?\[\d+\]:? (?:\S+$|.*:\d+(?:-\d+)?\b)");
 pattern!(ITEM = r"^(?:[-*+] +|\d{1,3}[.)] +|\|)");
 pattern!(HEADING = r"^(?:#{1,6} |\*\*[^*.]+\*\*:?$|[-=*_|: ]*$)");
@@ -26,24 +27,24 @@ pub(super) fn split(answer: &str) -> Vec<Block<'_>> {
     let mut blocks = Vec::new();
     let mut fence = None;
     let mut paragraph: Option<Range<usize>> = None;
-    let (mut end, mut quoting) = (0, false);
+    let (mut end, mut quote) = (0, None);
     for raw in answer.split_inclusive('\n') {
         let line = raw.trim();
         let start = end + raw.len() - raw.trim_start().len();
         end += raw.len();
         let continued = paragraph.take();
-        let was_quoting = std::mem::take(&mut quoting);
+        let quoted = quote.take();
         if let Some(marker) = fence {
             fence = fence.filter(|_| !line.starts_with(marker));
             blocks.push(Block::Code(line));
         } else if let Some(marker) = opening_fence(line) {
             fence = Some(marker);
-        } else if let Some(quoted) = line.strip_prefix('>') {
-            quoting = true;
-            match blocks.last_mut() {
-                Some(Block::Quote(quote)) if was_quoting => quote.extend(["\n", quoted.trim()]),
-                _ => blocks.push(Block::Quote(quoted.trim().to_owned())),
+        } else if line.starts_with('>') {
+            if quoted.is_some() {
+                blocks.pop();
             }
+            let start = *quote.insert(quoted.unwrap_or(start + 1));
+            blocks.push(Block::Quote(&answer[start..end]));
         } else if SOURCE.is_match(line) {
             blocks.push(Block::Source(line));
         } else if !HEADING.is_match(line) {

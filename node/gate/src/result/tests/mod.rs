@@ -1,3 +1,8 @@
+mod examples;
+mod languages;
+mod properties;
+mod runners;
+
 use super::*;
 use Reason::*;
 
@@ -5,10 +10,18 @@ const PLANS: &str = "The team plan costs $49 per month. The solo plan costs $9 p
     Backups are not encrypted by default. The server keeps them for 30 days.\n\
     A mutex lets only one thread access the data at a time.";
 
-fn reasons(answer: &str, passages: &[&str], receipts: &[&str]) -> Vec<Reason> {
+fn judged(answer: &str, passages: &[&str], receipts: &[&str]) -> Assessment {
     let evidence =
         Evidence { passages: passages.into(), receipts: receipts.into(), cut_short: false };
-    check_result(answer, &evidence).reasons()
+    let assessment = check_result(answer, &evidence);
+    for Finding { text, why, .. } in assessment.findings() {
+        assert!(answer.contains(text) && !why.contains('\n'), "{text}: {why}");
+    }
+    assessment
+}
+
+fn reasons(answer: &str, passages: &[&str], receipts: &[&str]) -> Vec<Reason> {
+    judged(answer, passages, receipts).reasons()
 }
 
 #[test]
@@ -85,6 +98,20 @@ fn a_dollar_in_a_snippet_and_the_word_license_are_no_price_and_no_legal_claim() 
     let answer =
         "The script prints `$10` and then $1 again. The license file sits in the root folder.";
     assert_eq!(reasons(answer, &[PLANS], &[]), [UnprovenClaim]);
+    assert_eq!(reasons("```sh\nawk '{ print $10 }' license.txt\n```", &[], &[]), []);
+}
+
+#[test]
+fn a_passage_that_shows_a_test_run_is_no_receipt() {
+    let output = "test result: ok. 4 passed; 0 failed";
+    assert_eq!(reasons("The tests pass.", &[output], &[]), [UnprovenClaim, MissingEvidence]);
+}
+
+#[test]
+fn a_file_that_was_only_listed_was_not_changed() {
+    let receipts = ["lexer.rs\nparser.rs", "edited parser.rs"];
+    assert_eq!(reasons("I changed parser.rs to match lexer.rs.", &[], &receipts), []);
+    assert_eq!(reasons("I changed lexer.rs.", &[], &receipts), [UnprovenClaim, MissingEvidence]);
 }
 
 #[test]
