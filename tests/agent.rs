@@ -2,6 +2,7 @@
 
 mod conversations;
 mod factory;
+mod holds;
 mod memory;
 mod queue;
 mod real;

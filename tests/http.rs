@@ -38,6 +38,19 @@ pub(crate) fn call(node: &Node, route: &str, body: &Value) -> Result<(u16, Value
     send(node, route, &format!("Host: localhost\r\n{}", bearer(node)?), &body)
 }
 
+/// The same with another token. It gives the status, and the reply's `data` or else all of it.
+pub(crate) fn call_as(token: &str, node: &Node, route: &str, body: &Value) -> Result<(u16, Value)> {
+    let body = if body.is_null() { String::new() } else { body.to_string() };
+    let headers = format!("Host: localhost\r\nAuthorization: Bearer {token}\r\n");
+    let (status, reply) = send(node, route, &headers, &body)?;
+    Ok((status, reply.get("data").cloned().unwrap_or(reply)))
+}
+
+/// Makes a token, and gives its secret.
+pub(crate) fn token(node: &Node, scope: &str, name: &str) -> Result<String> {
+    Ok(node.ok(&["token", "create", "--scope", scope, "--name", name])?.stdout.trim().into())
+}
+
 fn get(node: &Node, path: &str) -> Result<Value> {
     Ok(call(node, &format!("GET {path}"), &Value::Null)?.1)
 }

@@ -25,6 +25,7 @@ mod mcp;
 mod meaning;
 mod modules;
 mod nat;
+mod outside;
 mod peer;
 mod pending;
 mod promises;

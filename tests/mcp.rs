@@ -18,7 +18,7 @@ use testnet::{Node, Ran, wait_until};
 use crate::world::{BACKUPS, HOW_TO_RESTORE, World, assert_has};
 
 /// A client. It makes one request at a time, so all have the id 1.
-enum Mcp {
+pub(crate) enum Mcp {
     Stdio { child: Child, replies: BufReader<ChildStdout> },
     Http { address: String, head: String, reply: Option<BufReader<TcpStream>> },
 }
@@ -47,7 +47,7 @@ impl Mcp {
     }
 
     /// The owner on each transport, working in `folder`.
-    fn both(world: &World, node: &Node, folder: &str) -> Result<[Self; 2]> {
+    pub(crate) fn both(world: &World, node: &Node, folder: &str) -> Result<[Self; 2]> {
         let stdio = Self::stdio(&mut world.command_in(folder, node, &["mcp"])?)?;
         let path = match world.path(folder).join("bundlefabric.lock").exists() {
             true => format!("/mcp?project={}", world.path(folder).display()),
@@ -103,7 +103,7 @@ impl Mcp {
         self.tool(name, arguments, false)
     }
 
-    fn refusal(&mut self, name: &str, arguments: Value) -> Result<String> {
+    pub(crate) fn refusal(&mut self, name: &str, arguments: Value) -> Result<String> {
         self.tool(name, arguments, true)
     }
 

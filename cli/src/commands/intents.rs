@@ -68,6 +68,9 @@ pub(crate) struct Manner {
     /// Run this workflow of the bundle
     #[arg(long, value_name = "NAME")]
     workflow: Option<String>,
+    /// Give it to this outside agent, and wait for its result
+    #[arg(long, value_name = "AGENT", conflicts_with_all = ["bundle", "workflow", "dir"])]
+    assignee: Option<String>,
     /// A folder that the bundle's tools may read
     #[arg(long, value_name = "PATH", value_parser = absolute)]
     dir: Option<PathBuf>,
@@ -93,6 +96,7 @@ impl Manner {
         Ok(CreateTask {
             bundle: self.bundle.clone(),
             workflow: self.workflow.clone(),
+            assignee: self.assignee.clone(),
             dir: self.dir.clone(),
             write: self.write,
             yes: self.yes,

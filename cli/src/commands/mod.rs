@@ -1,6 +1,7 @@
 //! The commands, by subject.
 
 mod at_login;
+mod agents;
 mod audit;
 mod bundles;
 mod chat;
@@ -90,13 +91,16 @@ pub(crate) enum ApiCommand {
     /// List, read, cancel and retry tasks
     #[command(subcommand)]
     Task(tasks::Command),
+    /// Supervise outside agents, or work as one
+    #[command(subcommand)]
+    Agent(agents::Command),
     /// List and forget what has worked in earlier tasks
     #[command(subcommand)]
     Memory(memory::Command),
     /// List and read the knowledge modules that a model may load
     #[command(subcommand)]
     Module(modules::Command),
-    /// Make and revoke tokens for colleagues and CI
+    /// Make and revoke tokens for colleagues, CI and outside agents
     #[command(subcommand)]
     Token(tokens::Command),
     /// Read and check the audit log
@@ -145,6 +149,7 @@ impl ApiCommand {
             Self::Trust(command) => command.run(api).await,
             Self::Doctor => doctor::run(api).await,
             Self::Gate(command) => command.run(api).await,
+            Self::Agent(command) => command.run(api).await,
             Self::Chat(chat) => chat.run(api).await,
             Self::Memory(command) => command.run(api).await,
             Self::Task(command) => command.run(api).await,

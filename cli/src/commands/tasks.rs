@@ -132,6 +132,9 @@ pub(super) fn report(out: Output, task: &Task, shown: &str) -> Result {
             out.aside(format_args!("it waits for task {}, which is held and earlier in its conversation", &held[..8]));
             out.hint("see `bundlefabric gate list`");
         }
+        (None, ..) if let Some(agent) = task.assignee.as_ref().filter(|_| task.outside) => {
+            out.aside(format_args!("task {} waits for {agent}, who can claim it only while the daemon runs", &task.id[..8]));
+        }
         (Some(outcome), ..) => out.aside(format_args!("the task was {}", show::word(&outcome))),
         (None, ..) => out.error("the daemon stopped; the task goes on when it starts again"),
     }

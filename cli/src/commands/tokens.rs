@@ -25,7 +25,9 @@ pub(crate) enum Command {
 pub(crate) enum Grant {
     /// List, read, search, ask and install from all that this node has
     Read,
-    /// Also add, build, publish and revoke under this node's key
+    /// Also work on the tasks that are assigned to its name
+    Agent,
+    /// Read, and add, build, publish and revoke under this node's key, and give tasks to agents
     Publish,
 }
 
@@ -36,6 +38,7 @@ impl Command {
             Self::Create { scope, name } => {
                 let scope = match scope {
                     Grant::Read => Scope::Read,
+                    Grant::Agent => Scope::Agent,
                     Grant::Publish => Scope::Publish,
                 };
                 let made = api.call(CreateToken { name, scope }).await?;

@@ -1,9 +1,10 @@
 //! Tasks, verdicts and the audit log.
 
 use api::{
+    agents::Agent,
     audit::AuditEntry,
     memory::Lesson,
-    tasks::{GateStatus, Task, Usage, Verdict},
+    tasks::{GateStatus, Status, Task, Usage, Verdict},
 };
 use console::style;
 
@@ -33,6 +34,7 @@ pub(crate) fn task(task: &Task) -> String {
         ("state", standing(task)),
         ("decision", resolution.unwrap_or_default()),
         ("workflow", line(task.workflow.as_deref().unwrap_or_default())),
+        ("assignee", line(task.assignee.as_deref().unwrap_or_default())),
         ("conversation", line(task.conversation.as_deref().unwrap_or_default())),
         ("model", usage(&task.usage)),
         ("next try", task.retry_at.map(moment).unwrap_or_default()),
@@ -72,6 +74,16 @@ pub(crate) fn lessons(lessons: &[Lesson]) -> String {
     lessons.iter().map(show).collect::<Vec<_>>().join("\n")
 }
 
+pub(crate) fn agents(agents: &[Agent]) -> String {
+    let row = |Agent { name, status, tasks, last_seen }: &Agent| {
+        let waiting = tasks.iter().filter(|it| it.status == Status::Pending).count();
+        let doing = tasks.iter().filter(|it| it.status != Status::Pending);
+        let doing = Vec::from_iter(doing.map(|it| format!("{} {}", &it.id[..8], line(&it.title))));
+        [name.clone(), word(status), last_seen.map(moment).unwrap_or_default(), waiting.to_string(), doing.join("; ")]
+    };
+    table(["NAME", "STATE", "LAST SEEN", "WAITING", "TASKS"], agents.iter().map(row))
+}
+
 pub(crate) fn holds(tasks: &[Task]) -> String {
     let show = |it: &Task| {
         let bundle = it
@@ -81,7 +93,7 @@ pub(crate) fn holds(tasks: &[Task]) -> String {
             .cloned()
             .collect::<Vec<_>>();
         let facts =
-            [("intent", line(&it.title)), ("bundle", bundle.join(", ")), ("task", it.id.clone())];
+            [("intent", line(&it.title)), ("bundle", bundle.join(", ")), ("assignee", line(it.assignee.as_deref().unwrap_or_default())), ("task", it.id.clone())];
         verdict(&it.gate) + &fields(facts)
     };
     tasks.iter().map(show).collect::<Vec<_>>().join("\n")

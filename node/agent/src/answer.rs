@@ -4,7 +4,7 @@ use api::resolve::Passage;
 use gate::{Assessment, Evidence, Reason};
 use serde::{Deserialize, Serialize};
 
-use crate::{Journal, tools};
+use crate::Journal;
 
 /// Follows a sentence that the evidence does not support.
 const MARK: &str = " [unverified]";
@@ -35,7 +35,7 @@ impl Answer {
     /// The first paragraphs of a text come out as they do in the whole.
     pub(crate) fn written(text: &str, cut_short: bool, journal: &Journal) -> (Self, Assessment) {
         let (shown, mut cited) = (Vec::from_iter(journal.passages()), Vec::new());
-        let mut text = gate::renumber_citations(text.trim(), |number| {
+        let text = gate::renumber_citations(text.trim(), |number| {
             if !(1..=shown.len()).contains(&number) {
                 return number;
             }
@@ -48,16 +48,21 @@ impl Answer {
         let passages =
             cited.iter().copied().chain(others).map(|number| shown[number - 1]).collect();
         let assessment = judge(&text, passages, journal, cut_short);
+        let citations = cited.into_iter().map(|number| shown[number - 1].clone()).collect();
+        (Self { text, citations }.marked(&assessment), assessment)
+    }
 
+    /// Marks the sentences that have no support.
+    #[must_use]
+    pub fn marked(mut self, assessment: &Assessment) -> Self {
         let claims = [Reason::UnprovenClaim, Reason::PriceClaim, Reason::LegalClaim];
         for finding in assessment.findings().iter().filter(|it| claims.contains(&it.reason)) {
             let marked = [&finding.text, MARK].concat();
-            if !text.contains(&marked) {
-                text = text.replace(&finding.text, &marked);
+            if !self.text.contains(&marked) {
+                self.text = self.text.replace(&finding.text, &marked);
             }
         }
-        let citations = cited.into_iter().map(|number| shown[number - 1].clone()).collect();
-        (Self { text, citations }, assessment)
+        self
     }
 
     /// Ends it with the place of each citation.
@@ -71,14 +76,8 @@ impl Answer {
 }
 
 fn judge(text: &str, passages: Vec<&Passage>, journal: &Journal, cut_short: bool) -> Assessment {
-    let receipts =
-        journal.receipts().filter(|it| it.exit.is_some() && tools::gives_evidence(&it.tool));
-    let evidence = Evidence {
-        passages: passages.into_iter().map(|passage| passage.text.as_str()).collect(),
-        receipts: receipts.flat_map(|it| [it.stderr.as_str(), it.stdout.as_str()]).collect(),
-        cut_short,
-    };
-    gate::check_result(text, &evidence)
+    let passages = passages.into_iter().map(|passage| passage.text.as_str()).collect();
+    gate::check_result(text, &Evidence { passages, cut_short, ..journal.evidence() })
 }
 
 fn quote(passage: &Passage, number: usize) -> String {

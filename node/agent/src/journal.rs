@@ -1,7 +1,7 @@
 //! What a task has done, in order. It is the only state that a run has.
 
 use api::resolve::Passage;
-use gate::Assessment;
+use gate::{Assessment, Evidence};
 use models::chat::Turn;
 use sandbox::Exit;
 use serde::{Deserialize, Serialize};
@@ -30,10 +30,39 @@ pub enum Entry {
     },
     /// An action has ended, or was refused.
     Receipt(Receipt),
+    /// An outside agent has handed in its result. Its evidence comes before.
+    Posted(Posted),
     /// The run ended here, to wait for a person.
     Held(Held),
     /// A person released the hold just before.
     Approved,
+}
+
+/// An outside agent's result, redacted.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Posted {
+    pub answer: String,
+    pub cut_short: bool,
+}
+
+impl Entry {
+    /// The journal of an outside agent's work, as the agent tells it.
+    pub fn posted(result: Posted, evidence: Vec<String>, receipts: Vec<String>) -> Vec<Self> {
+        let passage = |(text, number): (String, u32)| Passage {
+            bundle: String::new(),
+            source: format!("evidence {number}"),
+            lines: [1, text.lines().count() as u32],
+            heading: String::new(),
+            text,
+            score: 0.0,
+        };
+        let receipt = |(stdout, number): (String, u32)| {
+            let (step, exit) = (number.to_string(), Some(Exit::Code(0)));
+            Self::Receipt(Receipt { step, tool: String::new(), exit, stdout, stderr: String::new(), truncated: false })
+        };
+        let found = Self::Found(evidence.into_iter().zip(1..).map(passage).collect());
+        [found].into_iter().chain(receipts.into_iter().zip(1..).map(receipt)).chain([Self::Posted(result)]).collect()
+    }
 }
 
 /// What an action did, redacted. Receipts and passages are the evidence for an answer.
@@ -123,6 +152,28 @@ impl Journal {
                 Entry::Approved,
             ] => Some((answer, assessment)),
             _ => None,
+        }
+    }
+
+    /// Whether a model or an outside agent has written the answer, and no person has released it.
+    pub fn has_unreviewed_text(&self) -> bool {
+        self.approved_result().is_none() && (self.turns().next().is_some() || self.posted().is_some())
+    }
+
+    pub(crate) fn posted(&self) -> Option<&Posted> {
+        self.0.iter().find_map(|entry| match entry {
+            Entry::Posted(result) => Some(result),
+            _ => None,
+        })
+    }
+
+    /// What an answer may rest on.
+    pub fn evidence(&self) -> Evidence<'_> {
+        let receipts = self.receipts().filter(|it| it.exit.is_some() && crate::tools::gives_evidence(&it.tool));
+        Evidence {
+            passages: self.passages().map(|passage| passage.text.as_str()).collect(),
+            receipts: receipts.flat_map(|it| [it.stderr.as_str(), it.stdout.as_str()]).collect(),
+            cut_short: false,
         }
     }
 

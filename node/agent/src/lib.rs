@@ -24,7 +24,7 @@ mod workspace;
 pub use answer::Answer;
 pub use budget::Budget;
 pub use host::{Exchange, Host, HostError, News};
-pub use journal::{Entry, Held, Journal, Receipt, Subject};
+pub use journal::{Entry, Held, Journal, Posted, Receipt, Subject};
 pub use model::{Brief, json_in};
 pub use modules::Modules;
 pub use run::{Ending, Run};

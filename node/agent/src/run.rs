@@ -6,7 +6,7 @@ use gate::{Assessment, Threshold};
 use protocol::Permissions;
 
 use crate::{
-    Answer, Brief, Held, Host, Journal, Means, RunError, Subject, Workflow, Workspace,
+    Answer, Brief, Held, Host, Journal, Means, Posted, RunError, Subject, Workflow, Workspace,
     log::Log,
     stop::Stop,
     tools::Toolbox,
@@ -45,6 +45,30 @@ pub enum Ending {
     Looping(String),
 }
 
+impl Ending {
+    /// The one place where an answer is passed or held.
+    pub fn of_answer(answer: Answer, assessment: Assessment, threshold: Threshold) -> Self {
+        match threshold.stops(&assessment) {
+            true => Self::Held(Held { subject: Subject::Result(answer), assessment }),
+            false => Self::Answered(answer, assessment),
+        }
+    }
+
+    /// What comes of the result that an outside agent has posted.
+    pub fn of_posted(journal: &Journal, threshold: Threshold) -> Self {
+        Self::of_approval(journal).unwrap_or_else(|| {
+            let Some(Posted { answer, cut_short }) = journal.posted() else { return Self::Uncovered };
+            let (answer, assessment) = Answer::written(answer, *cut_short, journal);
+            Self::of_answer(answer.with_sources(), assessment, threshold)
+        })
+    }
+
+    fn of_approval(journal: &Journal) -> Option<Self> {
+        let (answer, assessment) = journal.approved_result()?;
+        Some(Self::Answered(answer.clone(), assessment.clone()))
+    }
+}
+
 /// A run that is under way.
 pub(crate) struct Running<'a> {
     pub run: &'a Run<'a>,
@@ -58,8 +82,8 @@ pub(crate) struct Running<'a> {
 impl Run<'_> {
     /// Replays `journal`, then goes on.
     pub async fn resume(&self, journal: Journal) -> Result<Ending, RunError> {
-        if let Some((answer, assessment)) = journal.approved_result() {
-            return Ok(Ending::Answered(answer.clone(), assessment.clone()));
+        if let Some(released) = Ending::of_approval(&journal) {
+            return Ok(released);
         }
         let turns = AtomicU32::new(journal.turns().count() as u32);
         let log = Log::new(self.host, self.means.keyring.scanner(), journal);
@@ -79,10 +103,7 @@ impl Run<'_> {
         };
         Ok(match answer {
             Ok(None) => Ending::Uncovered,
-            Ok(Some((answer, assessment))) if self.threshold.stops(&assessment) => {
-                Ending::Held(Held { subject: Subject::Result(answer), assessment })
-            }
-            Ok(Some((answer, assessment))) => Ending::Answered(answer, assessment),
+            Ok(Some((answer, assessment))) => Ending::of_answer(answer, assessment, self.threshold),
             Err(Stop::Held(held)) => Ending::Held(held),
             Err(Stop::Spent(what)) => Ending::Spent(what),
             Err(Stop::Looping(what)) => Ending::Looping(what),

@@ -20,7 +20,9 @@ calls! {
 pub enum Scope {
     /// List, read, search, ask and install from all that the node has.
     Read,
-    /// Also add, build, publish and revoke under the node's key.
+    /// Also, as an outside agent, claim the tasks that are assigned to it and post their results.
+    Agent,
+    /// Read, and add, build, publish and revoke under the node's key, and give tasks to agents.
     Publish,
     /// Also consent, approve, change trust and name paths. Only the file `token` has it.
     Owner,

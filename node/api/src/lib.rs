@@ -17,6 +17,7 @@ macro_rules! calls {
 }
 
 pub mod access;
+pub mod agents;
 pub mod audit;
 pub mod bundles;
 mod call;

@@ -40,6 +40,9 @@ pub struct Task {
     pub description: Option<String>,
     pub priority: Priority,
     pub assignee: Option<String>,
+    /// Whether the assignee is an outside agent, which works on it in the node's place.
+    #[serde(default)]
+    pub outside: bool,
     pub conversation: Option<String>,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
@@ -205,6 +208,7 @@ pub struct CreateTask {
     pub title: String,
     pub description: Option<String>,
     pub priority: Option<Priority>,
+    /// The outside agent that the task waits for. Any other name is a label, and the node runs it.
     pub assignee: Option<String>,
     /// The `ref` of the bundle to run, in place of resolving.
     pub bundle: Option<String>,
@@ -300,7 +304,7 @@ pub struct GetTranscript {
 #[schema(value_type = Vec<Object>)]
 pub struct Transcript(pub Vec<serde_json::Value>);
 
-/// Change a task's labels or its priority. Its intent and its status can't be set.
+/// Change a task's labels or its priority, or give it to another agent. Its intent and its status can't be set.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct UpdateTask {

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use models::chat::{ModelSettings, Models, Request};
+use models::chat::{ModelSettings, Models, Request, Turn};
 use sandbox::Sandbox;
 use secrets::Keyring;
 use serde::de::DeserializeOwned;
@@ -59,15 +59,20 @@ impl Node {
         text: &str,
         patience: Duration,
     ) -> Result<Option<Result<T, String>>> {
+        let turn = self.ask_model(system, text, patience).await?;
+        Ok(turn.map(|turn| agent::json_in(&turn?.text)))
+    }
+
+    /// The same, for its whole reply. What goes and what comes is redacted.
+    pub(crate) async fn ask_model(&self, system: &str, text: &str, patience: Duration) -> Result<Option<Result<Turn, String>>> {
         let Some(models) = self.engines.models(&self.home.config()?) else { return Ok(None) };
         self.learn_secrets();
         let redact = |text: &str| self.ledger.secrets.redact(text).into_owned();
         let request = Request { system, intent: &redact(text), ..Request::default() };
-        let json = match tokio::time::timeout(patience, models.reply(request, &mut |_| {})).await {
-            Ok(Ok(turn)) => agent::json_in(&redact(&turn.text)),
+        Ok(Some(match tokio::time::timeout(patience, models.reply(request, &mut |_| {})).await {
+            Ok(Ok(turn)) => Ok(Turn { text: redact(&turn.text), ..turn }),
             Ok(Err(fault)) => Err(redact(&fault.to_string())),
             Err(_) => Err(format!("it took more than {} s", patience.as_secs())),
-        };
-        Ok(Some(json))
+        }))
     }
 }

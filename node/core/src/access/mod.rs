@@ -9,7 +9,7 @@ use api::{Kind, access::Scope};
 use protocol::Digest;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::uploads::Uploads;
+pub(crate) use self::{tokens::{agent, agents}, uploads::Uploads};
 use crate::{Error, Node, Result};
 
 /// Someone whose token has been checked. The audit log names them.
@@ -31,6 +31,11 @@ impl Actor {
 
     pub(crate) fn is_owner(&self) -> bool {
         self.scope == Scope::Owner
+    }
+
+    /// Its name as a task's assignee, if it is an outside agent.
+    pub(crate) fn agent(&self) -> Option<&str> {
+        self.name.strip_prefix(tokens::HOLDER).filter(|_| self.scope == Scope::Agent)
     }
 
     /// Refuses an actor whose token is too narrow.

@@ -16,6 +16,9 @@ const TOKENS: Table<str, Token> = Table::new("tokens");
 /// The names, by the hash of the secret.
 const NAMES: Table<str, String> = Table::new("tokens.names");
 
+/// How the name of a token's holder starts.
+pub(super) const HOLDER: &str = "token:";
+
 impl Node {
     /// Lists tokens, by name.
     pub async fn list_tokens(
@@ -37,7 +40,7 @@ impl Node {
         CreateToken { name, scope }: CreateToken,
     ) -> Result<Token> {
         if scope == Scope::Owner {
-            return Err(Error::new(Kind::Invalid, "a token's scope is `read` or `publish`"));
+            return Err(Error::new(Kind::Invalid, "a token's scope is `read`, `agent` or `publish`"));
         }
         let secret = new_token();
         self.ledger.change(|change| {
@@ -85,5 +88,15 @@ pub(super) fn holder(view: &impl View, hash: Digest) -> Result<Option<Actor>> {
     let token =
         NAMES.get(view, &hash.hex())?.map(|name| TOKENS.get(view, &name)).transpose()?.flatten();
     let live = token.filter(|token| token.revoked_at.is_none());
-    Ok(live.map(|Token { name, scope, .. }| Actor { name: format!("token:{name}"), scope }))
+    Ok(live.map(|Token { name, scope, .. }| Actor { name: format!("{HOLDER}{name}"), scope }))
+}
+
+/// The token of the outside agent of that name, if there ever was one.
+pub(crate) fn agent(view: &impl View, name: &str) -> Result<Option<Token>> {
+    Ok(TOKENS.get(view, name)?.filter(|token| token.scope == Scope::Agent))
+}
+
+/// The tokens of all outside agents, by name.
+pub(crate) fn agents(view: &impl View) -> Result<Vec<Token>> {
+    Ok(TOKENS.all(view)?.into_iter().filter(|token| token.scope == Scope::Agent).collect())
 }

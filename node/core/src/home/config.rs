@@ -78,6 +78,7 @@ fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
 #[serde(deny_unknown_fields)]
 struct GateSettings {
     stop_at: Option<Threshold>,
+    ask_model: Option<bool>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -117,6 +118,11 @@ impl Config {
 
     pub(crate) fn threshold(&self) -> Threshold {
         self.gate.as_ref().and_then(|gate| gate.stop_at).unwrap_or_default()
+    }
+
+    /// Whether the model takes a second look at answers.
+    pub(crate) fn asks_model(&self) -> bool {
+        self.gate.as_ref().and_then(|gate| gate.ask_model).unwrap_or_default()
     }
 
     /// No error quotes what may be a secret.
@@ -210,7 +216,7 @@ impl Home {
             "name" => config.name(me).to_string().into(),
             "listen" => config.listen().to_string().into(),
             "api" => config.api().to_string().into(),
-            "mdns" | "upnp" => false.into(),
+            "mdns" | "upnp" | "gate.ask_model" => false.into(),
             "mirror_quota" => config.mirror_quota().to_string().into(),
             "advertise" | "api_hosts" | "sources" | "stack" | "models" => json!([]),
             "sandbox.backend" => "auto".into(),

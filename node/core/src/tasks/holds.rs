@@ -30,9 +30,9 @@ impl Node {
             }
             (None, Some(answer)) => {
                 let passages = evidence.iter().map(String::as_str).collect();
-                blocking(|| {
-                    gate::check_result(&answer, &Evidence { passages, ..Evidence::default() })
-                })
+                let evidence = Evidence { passages, ..Evidence::default() };
+                let own = blocking(|| gate::check_result(&answer, &evidence));
+                own.findings().iter().cloned().chain(self.second_opinion(&answer, &evidence).await?).collect()
             }
             _ => return Err(Error::new(Kind::Invalid, "give either a `command` or an `answer`")),
         };

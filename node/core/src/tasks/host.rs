@@ -82,7 +82,11 @@ impl Host for TaskHost<'_> {
         if is_on { Ok(()) } else { Err("the task has ended".into()) }
     }
 
-    fn tell(&self, news: News) {
+    fn tell(&self, mut news: News) {
+        // The model may yet object to any of it.
+        if let News::Said { is_flawless, .. } = &mut news {
+            *is_flawless &= self.node.home.config().is_ok_and(|it| !it.asks_model());
+        }
         self.node.tasks.tell(&self.record.lane(), news);
     }
 }

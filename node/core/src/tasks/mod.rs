@@ -1,8 +1,11 @@
 //! Tasks: durable, and run under the gate.
 
+mod agents;
 mod brief;
+mod ending;
 mod holds;
 mod host;
+mod opinion;
 mod plan;
 mod queue;
 mod record;
@@ -50,7 +53,7 @@ impl Node {
         (call.title, call.description) =
             (redact(&call.title), call.description.as_deref().map(redact));
 
-        let wait = call.wait;
+        let (wait, intake) = (call.wait, self.tasks.intake.lock().await);
         let record = self.ledger.change(|change| {
             let record = Record::create(change, actor, call)?;
             check_intent(record.task.intent())?;
@@ -58,6 +61,7 @@ impl Node {
             self.ledger.audit(change, record.note(actor.name(), "task.created", String::new()))?;
             Ok(record)
         })?;
+        drop(intake);
         self.wake(record.lane());
         self.task_for(actor, &record, wait).await
     }
@@ -75,15 +79,16 @@ impl Node {
 
     /// Reads one task.
     pub async fn task(&self, actor: &Actor, GetTask { id, wait }: GetTask) -> Result<Task> {
-        let record = Record::find(&self.ledger.read()?, &id)?.of(actor)?;
+        let record = Record::find(&self.ledger.read()?, &id)?.seen_by(actor)?;
         self.task_for(actor, &record, wait).await
     }
 
-    /// Changes a task's labels or its priority.
+    /// Changes a task's labels or its priority, or gives it to another agent.
     pub async fn update_task(&self, actor: &Actor, call: UpdateTask) -> Result<Task> {
         call.title.as_deref().map(check_title).transpose()?;
-        self.ledger.change(|change| {
+        let record = self.ledger.change(|change| {
             let mut record = Record::find(change, &call.id)?;
+            call.assignee.map(|assignee| record.reassign(change, assignee)).transpose()?;
             let task = &mut record.task;
             if let Some(title) = call.title {
                 task.description = Some(task.intent().into());
@@ -95,10 +100,11 @@ impl Node {
                 std::mem::replace(&mut task.priority, priority),
                 priority,
             );
-            task.assignee = call.assignee.or(task.assignee.take());
             self.ledger.audit(change, record.note(actor.name(), "task.updated", String::new()))?;
-            record.save(change)
-        })
+            record.save(change).map(|_| record)
+        })?;
+        self.tasks.announce();
+        Ok(record.task)
     }
 
     /// Ends a task that has not ended, and kills its commands; or drops a dead letter.
@@ -129,7 +135,8 @@ impl Node {
         let record = self.ledger.change(|change| {
             let mut record = Record::find(change, &id)?;
             // It keeps its journal, so that what it has done is not done again.
-            if record.collect(change)? {
+            // An agent that has died leaves its task claimed.
+            if record.collect(change)? || record.waits_for_agent() {
                 let task = &mut record.task;
                 (task.status, task.outcome, task.error, task.retries) =
                     (Status::Pending, None, None, 0);
@@ -143,7 +150,7 @@ impl Node {
             // Consent was for what the REF named then.
             let (title, description) = (record.task.title.clone(), record.task.description.clone());
             let again =
-                CreateTask { title, description, yes: false, wait, ..record.request.clone() };
+                CreateTask { title, description, assignee: record.task.assignee.clone(), yes: false, wait, ..record.request.clone() };
             return self.create_task(actor, again).await;
         }
         self.enqueue(std::slice::from_ref(&record))?;

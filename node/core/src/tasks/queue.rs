@@ -10,6 +10,7 @@ use api::{
 use jiff::Timestamp;
 use models::chat::ChatError;
 use store::records::Change;
+use tokio::sync::watch;
 
 use super::record::{self, Lane, Record};
 use crate::{Actor, Error, Node, Result, audit::Note};
@@ -24,7 +25,7 @@ impl Node {
         actor: &Actor,
         WatchTask { id, after }: WatchTask,
     ) -> Result<Progress> {
-        let record = Record::find(&self.ledger.read()?, &id)?.of(actor)?;
+        let record = Record::find(&self.ledger.read()?, &id)?.seen_by(actor)?;
         let news = async {
             let mut now = self.tasks.watch(&record.lane())?;
             let now =
@@ -50,6 +51,7 @@ impl Node {
     ) -> Result<Task> {
         let lane = record.lane();
         loop {
+            let mut news = self.tasks.news();
             let now = self.tasks.watch(&lane).filter(|_| wait);
             let seen = now.as_ref().map(|now| (now.borrow().run, now.borrow().task));
             let view = self.ledger.read()?;
@@ -62,11 +64,21 @@ impl Node {
                 continue;
             }
             if record.task.outcome.is_none() {
-                record.task.waits_for =
-                    lane.head(&view)?.filter(Record::is_held).map(|it| it.task.id);
+                let head = lane.head(&view)?;
+                drop(view);
+                let is_out = head.as_ref().is_some_and(|it| it.task.outside && !it.is_held());
+                if wait && is_out && self.has_news(&mut news).await {
+                    continue;
+                }
+                record.task.waits_for = head.filter(Record::is_held).map(|it| it.task.id);
             }
             return Ok(record.shown_to(actor));
         }
+    }
+
+    /// Waits until some task may have changed. With no daemon no agent can call, so it says no at once.
+    pub(super) async fn has_news(&self, news: &mut watch::Receiver<()>) -> bool {
+        self.mesh.get().is_some() && !self.tasks.is_stopping() && news.changed().await.is_ok()
     }
 
     /// Takes up the tasks that an earlier process left unfinished.
@@ -85,7 +97,7 @@ impl Node {
         self.ledger.change(|change| records.iter().try_for_each(|it| it.queue(change)))
     }
 
-    /// Has the tasks of `lane` run, up to one that is held.
+    /// Has the tasks of `lane` run, up to one that is held or waits for its agent.
     pub(super) fn wake(&self, lane: Lane) {
         if !self.tasks.wake(&lane) {
             return;
@@ -97,7 +109,9 @@ impl Node {
                     tracing::warn!("a task can't go on, and that could not be recorded: {error}");
                     false
                 });
-                if !has_run && node.tasks.retire(&lane) {
+                let is_done = !has_run && node.tasks.retire(&lane);
+                node.tasks.announce();
+                if is_done {
                     return;
                 }
             }
@@ -106,7 +120,7 @@ impl Node {
 
     async fn run_next(&self, lane: &Lane) -> Result<bool> {
         let next = lane.head(&self.ledger.read()?)?;
-        let Some(record) = next.filter(|it| !it.is_held() && !self.tasks.is_stopping()) else {
+        let Some(record) = next.filter(|it| !it.is_held() && !it.waits_for_agent() && !self.tasks.is_stopping()) else {
             return Ok(false);
         };
         let (node, number, stop) =

@@ -76,6 +76,7 @@ impl Record {
             description: request.description.take(),
             priority: request.priority.unwrap_or_default(),
             assignee: request.assignee.clone(),
+            outside: false,
             conversation: request.conversation.clone(),
             created_at: now,
             updated_at: now,
@@ -106,6 +107,7 @@ impl Record {
             time_used: Duration::ZERO,
             entries: 0,
         };
+        record.assign(change)?;
         if record.task.conversation.is_some() {
             CONVERSATIONS.put(change, &record.place_in_lane(), &number)?;
         }
@@ -138,13 +140,37 @@ impl Record {
         (actor.is_owner() || self.actor == *actor).then_some(self).ok_or_else(others)
     }
 
-    /// The task as `actor` may see it. What is held, only a reviewer sees.
+    /// Likewise, but that the agent which it is assigned to may see it too.
+    pub(super) fn seen_by(self, actor: &Actor) -> Result<Self> {
+        if self.is_for(actor) { Ok(self) } else { self.of(actor) }
+    }
+
+    /// The task as `actor` may see it. What is held, only a reviewer sees, and the agent that wrote it.
     pub(super) fn shown_to(mut self, actor: &Actor) -> Task {
-        if !actor.is_owner() {
-            self.task.gate.held = None;
-            self.task.gate.findings.iter_mut().for_each(|finding| finding.text.clear());
+        if !actor.is_owner() && !self.is_for(actor) {
+            let was_held = self.task.gate.held.take().is_some();
+            for finding in &mut self.task.gate.findings {
+                finding.text.clear();
+                if was_held {
+                    finding.why.clear();
+                }
+            }
         }
         self.task
+    }
+
+    /// The outside agent that works on it.
+    pub(super) fn agent(&self) -> Option<&str> {
+        self.task.assignee.as_deref().filter(|_| self.task.outside)
+    }
+
+    fn is_for(&self, actor: &Actor) -> bool {
+        self.agent().is_some_and(|name| actor.agent() == Some(name))
+    }
+
+    /// Whether its agent has yet to post a result.
+    pub(super) fn waits_for_agent(&self) -> bool {
+        self.task.outside && self.entries == 0 && !self.has_ended()
     }
 
     /// Writes it back, and gives the task as it now stands.

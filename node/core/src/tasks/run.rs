@@ -3,22 +3,12 @@
 use std::{fs, os::unix::fs::PermissionsExt, path::Path, time::Instant};
 
 use agent::{Connections, Ending, Folder, Means, Run, RunError, Workflow, Workspace};
-use api::{
-    Kind,
-    resolve::Passage,
-    tasks::{GateStatus, Outcome, Status, Verdict},
-};
+use api::{Kind, tasks::{Outcome, Status}};
 use protocol::{ReleaseKey, VerifiedRelease};
 use store::records::{Change, View};
 
 use super::{host::TaskHost, plan::named, record::Record};
-use crate::{
-    Error, Node, Result,
-    audit::Note,
-    blocking,
-    bundles::{Listed, workflows},
-    catalog, library, memory,
-};
+use crate::{Error, Node, Result, blocking, bundles::workflows, catalog};
 
 impl Node {
     /// Takes a task as far as it can go, and records how that ended.
@@ -26,6 +16,9 @@ impl Node {
         let mut record = Record::load(&self.ledger.read()?, number)?;
         if record.task.outcome.is_some() {
             return Ok(());
+        }
+        if record.task.outside {
+            return self.judge_posted(&record).await;
         }
         self.learn_secrets();
         let until_pinned = self.blobs.lease().await;
@@ -70,7 +63,7 @@ impl Node {
             not_revoked(change, &release)?;
             record.time_used += start.elapsed();
             match ending {
-                Ok(ending) => self.conclude(change, record, &release, ending),
+                Ok(ending) => self.conclude(change, record, ending),
                 Err(RunError::Model(fault)) => self.put_off(change, record, &fault),
                 Err(error) => Err(Error::new(Kind::Conflict, error)),
             }
@@ -113,7 +106,10 @@ impl Node {
             },
             brief,
         };
-        Ok(run.resume(journal).await)
+        match run.resume(journal).await {
+            Ok(ending) => self.with_second_opinion(record, ending, run.threshold).await.map(Ok),
+            Err(error) => Ok(Err(error)),
+        }
     }
 
     async fn workspace(&self, record: &Record, release: &VerifiedRelease) -> Result<Workspace> {
@@ -138,76 +134,6 @@ impl Node {
             foreign: release.public_key != self.me(),
             task: self.home.task(&record.task.id),
         })
-    }
-
-    fn conclude(
-        &self,
-        change: &Change,
-        record: &mut Record,
-        release: &ReleaseKey,
-        ending: Ending,
-    ) -> Result<()> {
-        let (answer, assessment) = match ending {
-            Ending::Held(held) => return self.hold(change, record, held),
-            Ending::Uncovered => {
-                record.end(Outcome::Uncovered);
-                return Ok(());
-            }
-            Ending::NeedsFolder => {
-                record.task.error =
-                    Some("this workflow works on a folder; name it with --dir".into());
-                record.end(Outcome::NeedsFolder);
-                return Ok(());
-            }
-            Ending::Spent(what) => {
-                record.end(Outcome::OutOfBudget);
-                let why = format!(
-                    "the task has used up its {what}; `tasks:` in the config sets the budget, and a manifest may lower it"
-                );
-                return self.note_end(change, record, "task.stopped", &why);
-            }
-            Ending::Looping(what) => {
-                record.end(Outcome::Looping);
-                return self.note_end(
-                    change,
-                    record,
-                    "task.stopped",
-                    &format!("the model is stuck in a loop: {what}"),
-                );
-            }
-            Ending::Answered(answer, assessment) => (answer, assessment),
-        };
-        let artefacts = [release.to_string()]
-            .into_iter()
-            .chain(answer.citations.iter().map(Passage::place))
-            .collect();
-        let note = record.note(
-            record.actor.name(),
-            "gate.result",
-            format!("an answer from {}", release.bundle.id),
-        );
-        self.ledger.audit(change, Note { assessment: Some(&assessment), artefacts, ..note })?;
-        // A verdict that a person has ruled on says more than a clean one after it.
-        let was_released = record.task.gate.findings == assessment.findings();
-        if record.holds == 0 || assessment.has_gaps() && !was_released {
-            record.task.gate = Verdict::new(GateStatus::Open, &assessment);
-        }
-        if record.task.usage.steps > 0 && !assessment.has_gaps() {
-            let worked = memory::Worked {
-                intent: record.task.intent(),
-                journal: &record.journal(change)?,
-                citations: &answer.citations,
-            };
-            memory::learn(change, &record.actor, &release.bundle, worked)?;
-        }
-        // The label is ours and no claim of the answer's, so it comes after the gate.
-        let past = Listed::find(change, release)?.and_then(|it| it.status?.past());
-        let label = past
-            .map(|past| format!("[{past}] Its publisher has marked this knowledge as {past}.\n\n"));
-        record.task.answer = Some(label.unwrap_or_default() + &answer.text);
-        record.task.citations = answer.citations;
-        record.end(Outcome::Answered);
-        library::count_run(change, &release.bundle)
     }
 
     /// Changes a task that is still to run, and says whether it was. One that was cancelled

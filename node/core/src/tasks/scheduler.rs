@@ -8,6 +8,7 @@ use std::{
 
 use agent::{Connections, News};
 use api::tasks::Progress;
+use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -22,8 +23,13 @@ pub(crate) struct Scheduler {
     lanes: Mutex<HashMap<Lane, Worker>>,
     parked: Arc<Mutex<HashMap<u64, Arc<Connections>>>>,
     pub(super) slots: Slots,
+    /// New tasks wait for the disk here, since each would otherwise do so in a thread of its own.
+    pub(super) intake: tokio::sync::Mutex<()>,
     pub(super) workers: TaskTracker,
     stop_all: CancellationToken,
+    /// For those who wait for an outside agent, or as one.
+    news: watch::Sender<()>,
+    agents_seen: Mutex<HashMap<String, Timestamp>>,
 }
 
 struct Worker {
@@ -114,6 +120,7 @@ impl Scheduler {
     /// Drops every run, now and later.
     pub(crate) async fn stop_all(&self) {
         self.stop_all.cancel();
+        self.announce();
         self.workers.close();
         self.workers.wait().await;
         lock(&self.parked).clear();
@@ -121,6 +128,23 @@ impl Scheduler {
 
     pub(super) fn is_stopping(&self) -> bool {
         self.stop_all.is_cancelled()
+    }
+
+    /// Says that some task may have changed.
+    pub(super) fn announce(&self) {
+        self.news.send_replace(());
+    }
+
+    pub(super) fn news(&self) -> watch::Receiver<()> {
+        self.news.subscribe()
+    }
+
+    pub(super) fn see(&self, agent: &str) {
+        lock(&self.agents_seen).insert(agent.into(), Timestamp::now());
+    }
+
+    pub(super) fn last_seen(&self, agent: &str) -> Option<Timestamp> {
+        lock(&self.agents_seen).get(agent).copied()
     }
 
     /// Takes what the task's last run has left open.

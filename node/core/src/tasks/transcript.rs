@@ -57,6 +57,7 @@ fn fields(entry: Entry) -> (&'static str, Value) {
             ("action", json!({"step": step, "action": command, "findings": assessment.findings()}))
         }
         Entry::Receipt(receipt) => ("receipt", json!(receipt)),
+        Entry::Posted(result) => ("result", json!(result)),
         Entry::Held(held) => {
             ("hold", json!({"held": held.subject.text(), "findings": held.assessment.findings()}))
         }
