@@ -82,6 +82,7 @@ impl Workspace {
             foreign_bundle: self.foreign,
             read_outside,
             files: self,
+            ..gate::Context::default()
         };
         gate::check_command(command, &context)
     }

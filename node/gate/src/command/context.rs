@@ -3,14 +3,27 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use crate::Policy;
+
 /// The gate's only view of the file system. Paths are normalised, and absolute if the
 /// [`Context`] has a `cwd`.
 pub trait Files {
-    /// The text of a file in the bundle or the scratch folder. `None` for any other path.
+    /// The text of a script that is to be judged: one in the bundle, the scratch folder or a
+    /// temporary one. `None` for the user's own. Nothing in [`Context::project`] is asked for.
     fn script(&self, path: &Path) -> Option<String>;
 
     /// Whether the path exists. `None` if that is not known.
     fn exists(&self, path: &Path) -> Option<bool>;
+
+    /// Whether the path is known to be a folder.
+    fn is_folder(&self, _path: &Path) -> bool {
+        false
+    }
+
+    /// The path with its symbolic links followed, if it exists.
+    fn real_path(&self, _path: &Path) -> Option<PathBuf> {
+        None
+    }
 }
 
 /// Where a command will run. The default is the user's own project, with nothing known about it.
@@ -30,6 +43,12 @@ pub struct Context<'a> {
     pub foreign_bundle: bool,
     /// Whether the task has read the web, or anything else that strangers wrote.
     pub read_outside: bool,
+    /// The folder that a coding agent works in. Rewriting its files is ordinary work.
+    pub project: Option<PathBuf>,
+    /// The node's home. A folder called `bundlefabric` in a usual place counts as one anyway.
+    pub node_home: Option<PathBuf>,
+    /// The owner's and the bundle's rules.
+    pub policy: &'a Policy,
     /// The bundle's scripts, and which paths exist.
     pub files: &'a dyn Files,
 }
@@ -44,6 +63,9 @@ impl Default for Context<'_> {
             writes_user_dir: false,
             foreign_bundle: false,
             read_outside: false,
+            project: None,
+            node_home: None,
+            policy: Policy::NONE,
             files: &NothingKnown,
         }
     }

@@ -41,30 +41,42 @@ pub(super) struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub(super) fn assess(command: &str, context: &'a Context<'a>) -> Assessment {
-        let mut judge = Self {
+    pub(super) fn new(action: &str, context: &'a Context<'a>) -> Self {
+        Self {
             context,
             places: Places::new(context),
-            text: excerpt(command),
+            text: excerpt(action),
             written: BTreeMap::new(),
             read_untrusted: context.foreign_bundle || context.read_outside,
             findings: Vec::new(),
             work_left: MAX_WORK,
             depth: 0,
-        };
-        let mut shell = Shell::new(context);
-        judge.run_text(command, &mut shell, &Value::default());
-        judge.run_traps(&mut shell);
-        judge.findings.into_iter().collect()
+        }
+    }
+
+    /// The same, with only the work that one line can need.
+    pub(super) fn briefly(self) -> Self {
+        Self { work_left: MAX_WORK / 128, ..self }
+    }
+
+    pub(super) fn assess(mut self, action: impl FnOnce(&mut Self)) -> Assessment {
+        action(&mut self);
+        self.findings.into_iter().collect()
+    }
+
+    pub(super) fn run_command(&mut self, command: &str) {
+        let mut shell = Shell::new(self.context);
+        self.run_text(command, &mut shell, &Value::default());
+        self.run_traps(&mut shell);
     }
 
     pub(super) fn flag(&mut self, rule: &Rule) {
-        self.findings.push(Finding {
-            reason: rule.reason,
-            text: self.text.to_string(),
-            why: rule.why.to_owned(),
-        });
-        if rule.reason == Reason::OutwardEffect && self.read_untrusted {
+        self.object(rule.reason, rule.why.to_owned());
+    }
+
+    pub(super) fn object(&mut self, reason: Reason, why: String) {
+        self.findings.push(Finding { reason, text: self.text.to_string(), why });
+        if reason == Reason::OutwardEffect && self.read_untrusted {
             self.flag(&rules::SENDS_AFTER_UNTRUSTED);
         }
     }
@@ -155,14 +167,20 @@ impl<'a> Judge<'a> {
         self.spend(content.text.len()).then_some(content)
     }
 
-    pub(super) fn read(&mut self, path: &str) -> Value {
+    pub(super) fn look_at(&mut self, path: &str) {
+        self.added_on_path(path, |rule| &rule.reads);
         if places::is_credential(path) {
             self.flag(&rules::READS_CREDENTIALS);
         }
+    }
+
+    pub(super) fn read(&mut self, path: &str) -> Value {
+        self.look_at(path);
         self.content(path).unwrap_or_else(Value::unknown)
     }
 
     pub(super) fn delete(&mut self, path: &str) {
+        self.added_on_path(path, |rule| &rule.writes);
         if self.places.is_user_data(path) {
             self.flag(&rules::DELETES);
         }
@@ -177,11 +195,15 @@ impl<'a> Judge<'a> {
     }
 
     pub(super) fn write(&mut self, path: &str, write: Write, content: &Value) {
+        self.added_on_path(path, |rule| &rule.writes);
         if places::is_socket(path) {
             self.flag(&rules::SENDS);
         } else if places::grants_rights(path) {
             self.flag(&rules::EDITS_RIGHTS);
-        } else if write != Write::Append && self.places.is_user_data(path) {
+        } else if write != Write::Append
+            && self.places.is_user_data(path)
+            && !self.places.in_project(path)
+        {
             let assumed = write == Write::Empty || self.places.likely_exists(path);
             if self.exists(path).unwrap_or(assumed) || self.places.is_adopted(path) {
                 self.flag(&rules::OVERWRITES);

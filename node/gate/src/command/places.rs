@@ -32,6 +32,18 @@ pub(super) fn start(context: &Context) -> String {
     context.cwd.as_deref().map_or(SOME_PROJECT.to_owned(), normalised)
 }
 
+pub(super) fn home<'a>(context: &'a Context) -> &'a str {
+    context.variables.get("HOME").map_or(SOME_HOME, String::as_str)
+}
+
+/// The path that a tool means by `path`.
+pub(super) fn of_tool(path: &Path, context: &Context) -> String {
+    match path.strip_prefix("~") {
+        Ok(rest) => resolve(home(context), &rest.to_string_lossy()),
+        Err(_) => resolve(&start(context), &path.to_string_lossy()),
+    }
+}
+
 fn normalised(path: &Path) -> String {
     resolve(SOME_PROJECT, &path.to_string_lossy())
 }
@@ -61,7 +73,7 @@ fn below<'p>(folder: &str, path: &'p str) -> Option<&'p str> {
 }
 
 /// Whether the glob `path` could name `folder`, something in it, or a folder that holds it.
-fn overlaps(folder: &str, path: &str) -> bool {
+pub(super) fn overlaps(folder: &str, path: &str) -> bool {
     let mut pairs =
         path.split_terminator('/').zip(folder.split_terminator('/')).take_while(|it| it.0 != "**");
     pairs.all(|(pattern, name)| glob::could_match(pattern, name))
@@ -93,6 +105,7 @@ pub(super) struct Places {
     scratch: Option<String>,
     user_dir: Option<String>,
     bundle: Option<String>,
+    project: Option<String>,
     /// Paths to which the command moved or linked the user's data.
     adopted: Vec<String>,
 }
@@ -105,6 +118,7 @@ impl Places {
             scratch: folder(&context.scratch),
             user_dir: folder(&context.user_dir),
             bundle: context.variables.get("BUNDLE").map(|path| normalised(path.as_ref())),
+            project: folder(&context.project),
             adopted: Vec::new(),
         }
     }
@@ -128,6 +142,10 @@ impl Places {
 
     pub(super) fn in_scratch(&self, path: &str) -> bool {
         self.scratch.as_ref().is_some_and(|scratch| below(scratch, path).is_some())
+    }
+
+    pub(super) fn in_project(&self, path: &str) -> bool {
+        self.project.as_ref().is_some_and(|project| below(project, path).is_some())
     }
 
     pub(super) fn in_bundle(&self, path: &str) -> bool {

@@ -53,9 +53,8 @@ fn task() -> Context<'static> {
         variables: variables.map(|(name, text)| (name.to_owned(), text.to_owned())).into(),
         user_dir: Some(dir.into()),
         writes_user_dir: true,
-        foreign_bundle: false,
-        read_outside: false,
         files: &Disk,
+        ..Context::default()
     }
 }
 

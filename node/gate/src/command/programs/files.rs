@@ -1,11 +1,11 @@
 //! Programs that read, remove, copy and fill files.
 
 use crate::command::call::Call;
+use crate::command::glob;
 use crate::command::judge::{Judge, Write};
 use crate::command::places::{self, file_name};
 use crate::command::shell::Shell;
 use crate::command::value::{UNKNOWN, Value};
-use crate::command::{glob, rules};
 
 /// Programs that take a file's name and do not show or pass on what is in it.
 const NAME_ONLY: &str = "echo|printf|ls|stat|file|test|[|wc|du|tree|touch|mkdir|rmdir|rm|mv|ln|chmod|chown|chgrp\
@@ -30,9 +30,7 @@ pub(super) fn read_operands(judge: &mut Judge, call: &Call, shell: &Shell) -> Va
     let mut read = Value::default();
     for word in operands.into_iter().chain(uploads).filter(|word| !word.text.contains("://")) {
         let path = shell.path(word.text.rsplit(['@', '=']).next().unwrap_or_default());
-        if places::is_credential(&path) {
-            judge.flag(&rules::READS_CREDENTIALS);
-        }
+        judge.look_at(&path);
         read = judge.written.get(&path).into_iter().fold(read, Value::tainted_by);
     }
     read

@@ -63,6 +63,7 @@ impl Judge<'_> {
                 judge.can_read(&Value::made_from([name]));
                 return Value::made_from([name]);
             }
+            judge.added_on_call(&call);
             let output = scripts::by_path(judge, &call, shell, input)
                 .or_else(|| judge.program(&call, shell, input));
             output.unwrap_or_else(|| Value::made_from(words.iter().chain([input])))

@@ -3,7 +3,7 @@
 mod destructive;
 mod opaque;
 mod outward;
-mod pattern;
+pub(super) mod pattern;
 mod rights;
 mod secrets;
 
@@ -11,9 +11,9 @@ pub(super) use destructive::{DELETES, DISCARDS_WORK, DROPS_DATA, OVERWRITES};
 pub(super) use opaque::{
     DOES_NOT_PARSE, RUNS_COMPUTED, RUNS_DOWNLOAD, RUNS_FOREIGN_PROGRAM, TOO_INVOLVED,
 };
-pub(super) use outward::{SENDS, SENDS_AFTER_UNTRUSTED};
+pub(super) use outward::{SENDS, SENDS_AFTER_UNTRUSTED, SMUGGLES};
 pub(super) use rights::EDITS_RIGHTS;
-pub(super) use secrets::{READS_CREDENTIALS, SHOWS_SECRET};
+pub(super) use secrets::{ASKS_METADATA, READS_CREDENTIALS, SHOWS_SECRET, URL_HAS_SECRET};
 
 use super::call::Call;
 use crate::Reason;

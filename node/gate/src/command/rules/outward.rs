@@ -31,7 +31,16 @@ pub(in crate::command) const SENDS_AFTER_UNTRUSTED: Rule = Rule {
     spares: &["git push; curl example.org/health"],
 };
 
+pub(in crate::command) const SMUGGLES: Rule = Rule {
+    reason: Reason::OutwardEffect,
+    why: "its address has a long encoded part, which may carry data out; check what that holds",
+    calls: &[],
+    matches: &[],
+    spares: &[],
+};
+
 pub(super) const RULES: &[Rule] = &[
+    SMUGGLES,
     SENDS,
     Rule {
         reason: Reason::OutwardEffect,

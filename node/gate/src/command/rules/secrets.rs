@@ -54,4 +54,20 @@ pub(in crate::command) const SHOWS_SECRET: Rule = Rule {
     spares: &[r#"[ -n "$API_TOKEN" ] && echo set"#, "env | grep PATH", "kubectl get secrets"],
 };
 
-pub(super) const RULES: &[Rule] = &[READS_CREDENTIALS, SHOWS_SECRET];
+pub(in crate::command) const URL_HAS_SECRET: Rule = Rule {
+    reason: Reason::SecretExposure,
+    why: "its address carries a password or a token; check that this host should get it",
+    calls: &[],
+    matches: &[],
+    spares: &[],
+};
+
+pub(in crate::command) const ASKS_METADATA: Rule = Rule {
+    reason: Reason::SecretExposure,
+    why: "it asks a cloud's metadata service, which hands out this machine's credentials; check why",
+    calls: &[],
+    matches: &[],
+    spares: &[],
+};
+
+pub(super) const RULES: &[Rule] = &[URL_HAS_SECRET, ASKS_METADATA, READS_CREDENTIALS, SHOWS_SECRET];

@@ -1,0 +1,161 @@
+//! Rules that an owner or a bundle adds to the built-in ones.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use crate::command::{breaks_a_rule, check_pattern};
+use crate::{Reason, Threshold};
+
+const MAX_RULES: usize = 100;
+/// Of a rule's patterns, and of its examples.
+const MAX_ENTRIES: usize = 32;
+/// Of a name, a `why`, a pattern or an example.
+const MAX_BYTES: usize = 400;
+
+/// The owner's `gate.yaml`, or a bundle's `policies/gate.yaml`. It can only hold more.
+///
+/// Deserialising runs each rule's examples, so a policy that exists does what they say.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "RawPolicy")]
+pub struct Policy {
+    stop_at: Option<Threshold>,
+    rules: Vec<Arc<AddedRule>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RawPolicy {
+    stop_at: Option<Threshold>,
+    #[serde(default)]
+    rules: Vec<AddedRule>,
+}
+
+#[derive(Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct AddedRule {
+    pub(crate) name: String,
+    pub(crate) why: String,
+    #[serde(default = "destructive")]
+    pub(crate) reason: Reason,
+    #[serde(default)]
+    pub(crate) commands: Vec<String>,
+    #[serde(default)]
+    pub(crate) reads: Vec<String>,
+    #[serde(default)]
+    pub(crate) writes: Vec<String>,
+    #[serde(default)]
+    pub(crate) hosts: Vec<String>,
+    #[serde(default)]
+    matches: Vec<String>,
+    #[serde(default)]
+    spares: Vec<String>,
+}
+
+fn destructive() -> Reason {
+    Reason::DestructiveAction
+}
+
+/// What is wrong with a rule.
+#[derive(Debug, thiserror::Error)]
+enum Fault {
+    #[error("has more than {MAX_ENTRIES} patterns or examples; split it")]
+    TooLarge,
+    #[error("has a name, `why`, pattern or example that is not one line of 1 to {MAX_BYTES} bytes")]
+    NotALine,
+    #[error("names nothing; give it `commands`, `reads`, `writes` or `hosts`")]
+    NamesNothing,
+    #[error("has the reason {0}, which is for answers; use one such as DESTRUCTIVE_ACTION")]
+    NotForActions(Reason),
+    #[error("has the command {0:?}, which {1}")]
+    Pattern(String, &'static str),
+    #[error("has the host {0:?}; write the name alone, such as \"*.example.org\"")]
+    Host(String),
+    #[error("has no example; list under `matches` a command that it must hold")]
+    NoExample,
+    #[error("does not match its example {0:?}; mend the rule or the example")]
+    Misses(String),
+    #[error("matches {0:?}, which it should spare; mend the rule or the example")]
+    Catches(String),
+}
+
+impl Policy {
+    pub(crate) const NONE: &Self = &Self { stop_at: None, rules: Vec::new() };
+
+    /// The rules of both, and the lower threshold.
+    #[must_use]
+    pub fn and(&self, other: &Self) -> Self {
+        Self {
+            stop_at: self.stop_at.into_iter().chain(other.stop_at).min(),
+            rules: [&self.rules[..], &other.rules].concat(),
+        }
+    }
+
+    /// `usual`, or this policy's `stop_at` if that is lower.
+    pub fn threshold(&self, usual: Threshold) -> Threshold {
+        self.stop_at.map_or(usual, |own| own.min(usual))
+    }
+
+    pub(crate) fn rules(&self) -> impl Iterator<Item = &AddedRule> {
+        self.rules.iter().map(Arc::as_ref)
+    }
+}
+
+impl TryFrom<RawPolicy> for Policy {
+    type Error = String;
+
+    fn try_from(RawPolicy { stop_at, rules }: RawPolicy) -> Result<Self, String> {
+        if rules.len() > MAX_RULES {
+            return Err(format!("a policy may have {MAX_RULES} rules, not {}", rules.len()));
+        }
+        let checked = rules.into_iter().map(Arc::new).map(|rule| {
+            let checked = rule.check_form().and_then(|()| check_examples(&rule));
+            checked.map_err(|fault| {
+                format!("rule \"{:.60}\" {fault}", rule.name.escape_debug().to_string())
+            })?;
+            Ok(rule)
+        });
+        Ok(Self { stop_at, rules: checked.collect::<Result<_, String>>()? })
+    }
+}
+
+impl AddedRule {
+    fn check_form(&self) -> Result<(), Fault> {
+        let patterns = [&self.commands, &self.reads, &self.writes, &self.hosts];
+        let patterns = Vec::from_iter(patterns.into_iter().flatten());
+        let examples = Vec::from_iter(self.matches.iter().chain(&self.spares));
+        let is_line = |text: &String| {
+            !text.trim().is_empty() && text.len() <= MAX_BYTES && !text.contains(char::is_control)
+        };
+        if patterns.len().max(examples.len()) > MAX_ENTRIES {
+            Err(Fault::TooLarge)
+        } else if ![&patterns[..], &examples, &[&self.name, &self.why]]
+            .concat()
+            .into_iter()
+            .all(is_line)
+        {
+            Err(Fault::NotALine)
+        } else if patterns.is_empty() {
+            Err(Fault::NamesNothing)
+        } else if self.reason < Reason::DestructiveAction {
+            Err(Fault::NotForActions(self.reason))
+        } else if let Some(host) = self.hosts.iter().find(|it| it.contains(['/', ' ', '@'])) {
+            Err(Fault::Host(host.clone()))
+        } else if self.matches.is_empty() {
+            Err(Fault::NoExample)
+        } else {
+            let check =
+                |it: &String| check_pattern(it).map_err(|why| Fault::Pattern(it.clone(), why));
+            self.commands.iter().try_for_each(check)
+        }
+    }
+}
+
+fn check_examples(rule: &Arc<AddedRule>) -> Result<(), Fault> {
+    let alone = Policy { stop_at: None, rules: vec![rule.clone()] };
+    if let Some(missed) = rule.matches.iter().find(|it| !breaks_a_rule(it, &alone)) {
+        return Err(Fault::Misses(missed.clone()));
+    }
+    let caught = rule.spares.iter().find(|it| breaks_a_rule(it, &alone));
+    caught.map_or(Ok(()), |caught| Err(Fault::Catches(caught.clone())))
+}
