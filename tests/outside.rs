@@ -56,7 +56,8 @@ fn ask_waits_for_an_agent_that_claims_the_task_and_shows_its_evidence() -> Resul
     world.write("answer", "The backups run at noon [1]. All tests pass.")?;
     world.write("cron", &format!("The backups run at noon.\n{key}"))?;
     world.write("run", "test result: ok. 12 passed; 0 failed")?;
-    as_coder(&["result", id, "--answer", "answer", "--evidence", "cron", "--receipt", "run"])?.exited(0)?;
+    as_coder(&["result", id, "--answer", "answer", "--evidence", "cron", "--receipt", "run"])?
+        .exited(0)?;
     assert_eq!(
         String::from_utf8(ask.wait_with_output()?.stdout)?,
         "The backups run at noon [1]. All tests pass.\n\n[1] evidence 1:1-2\n"
@@ -96,7 +97,10 @@ fn tasks_are_handed_out_once_by_priority_and_in_the_order_of_their_conversation(
     let [coder, other] = ["coder", "other"].map(|name| token(&node, "agent", name));
     let (coder, other) = (coder?, other?);
     let task = |title, priority, talk: Option<&str>| {
-        assign(&node, json!({"title": title, "priority": priority, "conversation": talk, "assignee": "coder"}))
+        assign(
+            &node,
+            json!({"title": title, "priority": priority, "conversation": talk, "assignee": "coder"}),
+        )
     };
     let first = task("first", "low", Some("talk"))?;
     let second = task("second", "high", Some("talk"))?;

@@ -18,6 +18,8 @@ pub mod layout {
     pub const PROMPTS: [&str; 2] = ["agents/system_prompt.md", "prompts/system.md"];
     /// The rules that an agent reasons by.
     pub const RULES: &str = "policies/reasoning_rules.md";
+    /// Rules that the bundle adds to the gate.
+    pub const GATE: &str = "policies/gate.yaml";
     /// The folder of patterns: what has worked, and is told to a model.
     pub const PATTERNS: &str = "memory/context_patterns/";
     /// The scenarios that test the bundle.

@@ -32,9 +32,18 @@ fn push(node: &Node, held: &Task) -> Result<()> {
     }
     call_as(&coder, node, &format!("POST /api/tasks/{id}/result"), &json!({"answer": "Done."}))?;
     for token in [coder, token(node, "publish", "ci")?] {
-        call_as(&token, node, "POST /api/enforcement/approve", &json!({"taskId": id, "reason": "x"}))?;
+        call_as(
+            &token,
+            node,
+            "POST /api/enforcement/approve",
+            &json!({"taskId": id, "reason": "x"}),
+        )?;
     }
-    call(node, "POST /api/enforcement/approve", &json!({"taskId": id, "hold": "0", "reason": "x"}))?;
+    call(
+        node,
+        "POST /api/enforcement/approve",
+        &json!({"taskId": id, "hold": "0", "reason": "x"}),
+    )?;
     call(node, "POST /api/enforcement/approve", &json!({"taskId": id, "reason": " "}))?;
     node.run(&["task", "retry", id])?.exited(4)?;
     node.kill()?;
@@ -87,8 +96,11 @@ fn nothing_but_an_approval_shows_a_held_answer_to_whoever_asked() -> Result<()> 
     assert_has(held.gate.held.as_deref().unwrap_or_default(), "Zanzibar");
     push(&node, &held)?;
 
-    let routes = ["tasks", "enforcement/blocked", "audit", "logs", "memory", "transcript?conversation=talk"];
-    for route in routes.into_iter().chain([&*format!("tasks/{id}"), &format!("transcript?task={id}")]) {
+    let routes =
+        ["tasks", "enforcement/blocked", "audit", "logs", "memory", "transcript?conversation=talk"];
+    for route in
+        routes.into_iter().chain([&*format!("tasks/{id}"), &format!("transcript?task={id}")])
+    {
         seen.push(get(route)?.1);
     }
     for mut mcp in Mcp::both(&world, &node, "work")? {
@@ -97,7 +109,10 @@ fn nothing_but_an_approval_shows_a_held_answer_to_whoever_asked() -> Result<()> 
     seen.push(call_as(&reader, &node, &format!("POST /api/tasks/{id}/cancel"), &json!({}))?.1);
     seen.push(call_as(&reader, &node, "POST /api/tasks?wait=true", &task)?.1);
     seen.push(model.asked().pop().unwrap_or_default().raw.into());
-    assert_eq!(Vec::from_iter(seen.iter().filter(|it| it.to_string().contains("Zanzibar"))), [&Value::Null; 0]);
+    assert_eq!(
+        Vec::from_iter(seen.iter().filter(|it| it.to_string().contains("Zanzibar"))),
+        [&Value::Null; 0]
+    );
     Ok(())
 }
 
@@ -107,7 +122,9 @@ fn a_model_adds_reasons_and_can_take_none_away() -> Result<()> {
     let (node, _) = node_with(&world, &[], |asked| {
         let objection = |sentence| json!({"sentence": sentence, "reason": "LEGAL_CLAIM", "why": "it is not so"});
         match asked.last().contains("<answer>") {
-            true => Reply::text(json!({"findings": [objection(RESTORE), objection("Not said.")]}).to_string()),
+            true => Reply::text(
+                json!({"findings": [objection(RESTORE), objection("Not said.")]}).to_string(),
+            ),
             false => Reply::text(RESTORE),
         }
     })?;
@@ -132,7 +149,8 @@ fn the_owner_and_a_bundle_add_rules_and_neither_loosens_the_other() -> Result<()
     let world = World::new()?;
     let rule = |name: &str| json!({"rules": [{"name": name, "why": "not today", "commands": [name], "matches": [name]}]});
     world.write("ops/policies/gate.yaml", &rule("whoami").to_string())?;
-    let (node, _) = node_with(&world, &["exec"], calling([exec("sh -c whoami"), exec("true | date")]))?;
+    let (node, _) =
+        node_with(&world, &["exec"], calling([exec("sh -c whoami"), exec("true | date")]))?;
     std::fs::write(node.home().join("gate.yaml"), rule("date").to_string())?;
     let held: Task = node.json_exiting(4, ASK)?;
     assert_has(&held.gate.findings[0].why, "not today");
@@ -144,7 +162,8 @@ fn the_owner_and_a_bundle_add_rules_and_neither_loosens_the_other() -> Result<()
 
     world.write("ops/policies/gate.yaml", "stop_at: 100")?;
     assert_has(&refusal(&node, &["add", "ops"])?, "policies/gate.yaml");
-    let wrong = json!({"rules": [{"name": "a", "why": "b", "commands": ["date"], "matches": ["ls"]}]});
+    let wrong =
+        json!({"rules": [{"name": "a", "why": "b", "commands": ["date"], "matches": ["ls"]}]});
     std::fs::write(node.home().join("gate.yaml"), wrong.to_string())?;
     for args in [&check[..], ASK] {
         assert_has(&refusal(&node, args)?, "does not match its example \"ls\"");

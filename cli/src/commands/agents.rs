@@ -46,12 +46,23 @@ impl Command {
             ),
             Self::Claim { wait } => {
                 let task = api.call(ClaimTask { wait_seconds: wait }).await?;
-                out.data(&task, |task| task.as_ref().map(|it| format!("{}\n{}", it.id, it.intent())).unwrap_or_default())?;
+                out.data(&task, |task| {
+                    task.as_ref()
+                        .map(|it| format!("{}\n{}", it.id, it.intent()))
+                        .unwrap_or_default()
+                })?;
                 Ok(if task.is_some() { Exit::Done } else { Exit::Uncovered })
             }
             Self::Result { id, answer, evidence, receipt, cut_short } => {
-                let [evidence, receipts] = [evidence, receipt].map(|all| all.iter().map(|it| read_text(it)).collect::<Result<_>>());
-                let call = PostResult { id, answer: read_text(&answer)?, evidence: evidence?, receipts: receipts?, cut_short };
+                let [evidence, receipts] = [evidence, receipt]
+                    .map(|all| all.iter().map(|it| read_text(it)).collect::<Result<_>>());
+                let call = PostResult {
+                    id,
+                    answer: read_text(&answer)?,
+                    evidence: evidence?,
+                    receipts: receipts?,
+                    cut_short,
+                };
                 tasks::report(out, &api.call(call).await?, "")
             }
         }

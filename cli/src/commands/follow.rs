@@ -21,10 +21,15 @@ impl Followed {
 }
 
 /// Waits until `task` ends or is held. A terminal shows its answer as it comes. Ctrl-C cancels it.
-pub(super) async fn follow(api: &Session, Task { id, assignee, outside, .. }: Task) -> Result<Followed> {
+pub(super) async fn follow(
+    api: &Session,
+    Task { id, assignee, outside, .. }: Task,
+) -> Result<Followed> {
     match assignee {
         Some(agent) if outside => api.out.dimly(format_args!("waiting for {agent}")),
-        Some(label) => api.out.note(format_args!("no agent is named {label}, so this node runs it")),
+        Some(label) => {
+            api.out.note(format_args!("no agent is named {label}, so this node runs it"))
+        }
         None => {}
     }
     let (out, mut last, mut shown) = (api.out, Progress::default(), String::new());

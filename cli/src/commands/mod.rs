@@ -1,7 +1,7 @@
 //! The commands, by subject.
 
-mod at_login;
 mod agents;
+mod at_login;
 mod audit;
 mod bundles;
 mod chat;

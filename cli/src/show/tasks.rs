@@ -79,7 +79,13 @@ pub(crate) fn agents(agents: &[Agent]) -> String {
         let waiting = tasks.iter().filter(|it| it.status == Status::Pending).count();
         let doing = tasks.iter().filter(|it| it.status != Status::Pending);
         let doing = Vec::from_iter(doing.map(|it| format!("{} {}", &it.id[..8], line(&it.title))));
-        [name.clone(), word(status), last_seen.map(moment).unwrap_or_default(), waiting.to_string(), doing.join("; ")]
+        [
+            name.clone(),
+            word(status),
+            last_seen.map(moment).unwrap_or_default(),
+            waiting.to_string(),
+            doing.join("; "),
+        ]
     };
     table(["NAME", "STATE", "LAST SEEN", "WAITING", "TASKS"], agents.iter().map(row))
 }
@@ -92,8 +98,12 @@ pub(crate) fn holds(tasks: &[Task]) -> String {
             .flat_map(|resolution| &resolution.chosen)
             .cloned()
             .collect::<Vec<_>>();
-        let facts =
-            [("intent", line(&it.title)), ("bundle", bundle.join(", ")), ("assignee", line(it.assignee.as_deref().unwrap_or_default())), ("task", it.id.clone())];
+        let facts = [
+            ("intent", line(&it.title)),
+            ("bundle", bundle.join(", ")),
+            ("assignee", line(it.assignee.as_deref().unwrap_or_default())),
+            ("task", it.id.clone()),
+        ];
         verdict(&it.gate) + &fields(facts)
     };
     tasks.iter().map(show).collect::<Vec<_>>().join("\n")

@@ -1,8 +1,6 @@
 //! The one way that a tool is called: permission, gate, sandbox, receipt.
 
-use std::path::Path;
-
-use gate::{Assessment, Finding, Reason};
+use gate::{Assessment, Context, Finding, Reason};
 use protocol::Limits;
 use serde_json::Value;
 
@@ -73,7 +71,7 @@ impl Running<'_> {
                 assessment = assessment.findings().iter().cloned().chain([cut_off]).collect();
                 true
             }
-            _ => self.run.threshold.stops(&assessment),
+            _ => self.run.threshold().stops(&assessment),
         };
         let step = step.into();
         if is_held {
@@ -84,7 +82,9 @@ impl Running<'_> {
         }
         let reads_outside = match effect {
             Effect::Runs(_) => !self.run.permissions.hosts.is_empty(),
-            Effect::ReadsOutside | Effect::Sends(_) | Effect::Destroys(_) => true,
+            Effect::ReadsOutside | Effect::Fetches(_) | Effect::Sends(_) | Effect::Destroys(_) => {
+                true
+            }
             Effect::Looks | Effect::Reads(_) | Effect::Writes { .. } => false,
         };
         let doing = News::Doing(self.log.redact(&command));
@@ -93,21 +93,17 @@ impl Running<'_> {
         Ok(())
     }
 
-    /// Work on files is judged as the command that would do the same.
     fn judge(&self, effect: &Effect) -> Assessment {
         let read_outside = self.log.journal().has_read_outside();
         let Some(workspace) = &self.run.workspace else { return Assessment::default() };
-        let as_command = |command: &str| workspace.judge(command, self.run.intent, read_outside);
-        let quoted = |path: &Path| format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"));
+        let context =
+            Context { read_outside, policy: self.run.policy, ..workspace.context(self.run.intent) };
         match effect {
             Effect::Looks | Effect::ReadsOutside => Assessment::default(),
-            Effect::Runs(command) => as_command(command),
-            Effect::Reads(path) => as_command(&format!("cat {}", quoted(path))),
-            Effect::Writes { path, replaces } => as_command(&format!(
-                "echo … {} {}",
-                if *replaces { ">" } else { ">>" },
-                quoted(path)
-            )),
+            Effect::Runs(command) => gate::check_command(command, &context),
+            Effect::Reads(path) => gate::check_read(path, &context),
+            Effect::Writes { path, replaces } => gate::check_write(path, *replaces, &context),
+            Effect::Fetches(url) => gate::check_fetch(url, &context),
             Effect::Sends(what) => gate::check_sending(what, read_outside || workspace.foreign),
             Effect::Destroys(what) => gate::check_destroying(what),
         }

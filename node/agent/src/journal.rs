@@ -58,10 +58,21 @@ impl Entry {
         };
         let receipt = |(stdout, number): (String, u32)| {
             let (step, exit) = (number.to_string(), Some(Exit::Code(0)));
-            Self::Receipt(Receipt { step, tool: String::new(), exit, stdout, stderr: String::new(), truncated: false })
+            Self::Receipt(Receipt {
+                step,
+                tool: String::new(),
+                exit,
+                stdout,
+                stderr: String::new(),
+                truncated: false,
+            })
         };
         let found = Self::Found(evidence.into_iter().zip(1..).map(passage).collect());
-        [found].into_iter().chain(receipts.into_iter().zip(1..).map(receipt)).chain([Self::Posted(result)]).collect()
+        [found]
+            .into_iter()
+            .chain(receipts.into_iter().zip(1..).map(receipt))
+            .chain([Self::Posted(result)])
+            .collect()
     }
 }
 
@@ -157,7 +168,8 @@ impl Journal {
 
     /// Whether a model or an outside agent has written the answer, and no person has released it.
     pub fn has_unreviewed_text(&self) -> bool {
-        self.approved_result().is_none() && (self.turns().next().is_some() || self.posted().is_some())
+        self.approved_result().is_none()
+            && (self.turns().next().is_some() || self.posted().is_some())
     }
 
     pub(crate) fn posted(&self) -> Option<&Posted> {
@@ -169,7 +181,9 @@ impl Journal {
 
     /// What an answer may rest on.
     pub fn evidence(&self) -> Evidence<'_> {
-        let receipts = self.receipts().filter(|it| it.exit.is_some() && crate::tools::gives_evidence(&it.tool));
+        let receipts = self
+            .receipts()
+            .filter(|it| it.exit.is_some() && crate::tools::gives_evidence(&it.tool));
         Evidence {
             passages: self.passages().map(|passage| passage.text.as_str()).collect(),
             receipts: receipts.flat_map(|it| [it.stderr.as_str(), it.stdout.as_str()]).collect(),

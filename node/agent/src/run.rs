@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
-use gate::{Assessment, Threshold};
+use gate::{Assessment, Policy, Threshold};
 use protocol::Permissions;
 
 use crate::{
@@ -21,7 +21,8 @@ pub struct Run<'a> {
     pub permissions: &'a Permissions,
     /// Without one, none of the tools that the bundle declares is opened.
     pub workspace: Option<Workspace>,
-    pub threshold: Threshold,
+    /// The owner's and the bundle's together.
+    pub policy: &'a Policy,
     pub means: Means<'a>,
     /// None if the node has no model.
     pub brief: Option<Brief>,
@@ -57,7 +58,9 @@ impl Ending {
     /// What comes of the result that an outside agent has posted.
     pub fn of_posted(journal: &Journal, threshold: Threshold) -> Self {
         Self::of_approval(journal).unwrap_or_else(|| {
-            let Some(Posted { answer, cut_short }) = journal.posted() else { return Self::Uncovered };
+            let Some(Posted { answer, cut_short }) = journal.posted() else {
+                return Self::Uncovered;
+            };
             let (answer, assessment) = Answer::written(answer, *cut_short, journal);
             Self::of_answer(answer.with_sources(), assessment, threshold)
         })
@@ -80,6 +83,11 @@ pub(crate) struct Running<'a> {
 }
 
 impl Run<'_> {
+    /// The score at which it is held.
+    pub fn threshold(&self) -> Threshold {
+        self.policy.threshold(Threshold::default())
+    }
+
     /// Replays `journal`, then goes on.
     pub async fn resume(&self, journal: Journal) -> Result<Ending, RunError> {
         if let Some(released) = Ending::of_approval(&journal) {
@@ -103,7 +111,9 @@ impl Run<'_> {
         };
         Ok(match answer {
             Ok(None) => Ending::Uncovered,
-            Ok(Some((answer, assessment))) => Ending::of_answer(answer, assessment, self.threshold),
+            Ok(Some((answer, assessment))) => {
+                Ending::of_answer(answer, assessment, self.threshold())
+            }
             Err(Stop::Held(held)) => Ending::Held(held),
             Err(Stop::Spent(what)) => Ending::Spent(what),
             Err(Stop::Looping(what)) => Ending::Looping(what),

@@ -109,7 +109,7 @@ impl Bench {
                 task: self.path("task"),
                 dir,
             }),
-            threshold: self.threshold,
+            policy: &self.threshold.into(),
             means: Means {
                 sandbox: &sandbox::Sandbox::new(Default::default()),
                 keyring: &Keyring::new(self.root.path(), secrets.clone()),

@@ -7,7 +7,6 @@ use std::{
     time::Duration,
 };
 
-use gate::Assessment;
 use protocol::Limits;
 use sandbox::{Folder, Job};
 
@@ -72,19 +71,17 @@ impl Workspace {
             .collect()
     }
 
-    pub(crate) fn judge(&self, command: &str, intent: &str, read_outside: bool) -> Assessment {
-        let context = gate::Context {
+    pub(crate) fn context(&self, intent: &str) -> gate::Context<'_> {
+        gate::Context {
             cwd: Some(self.scratch()),
             scratch: Some(self.scratch()),
             variables: self.variables(intent),
             user_dir: self.dir.as_ref().map(|dir| dir.path.clone()),
             writes_user_dir: self.dir.as_ref().is_some_and(|dir| dir.writable),
             foreign_bundle: self.foreign,
-            read_outside,
             files: self,
             ..gate::Context::default()
-        };
-        gate::check_command(command, &context)
+        }
     }
 
     pub(crate) fn job(&self, command: &str, intent: &str, timeout: Duration) -> Job {
@@ -110,5 +107,13 @@ impl gate::Files for Workspace {
 
     fn exists(&self, path: &Path) -> Option<bool> {
         path.try_exists().ok()
+    }
+
+    fn is_folder(&self, path: &Path) -> bool {
+        path.is_dir()
+    }
+
+    fn real_path(&self, path: &Path) -> Option<PathBuf> {
+        path.canonicalize().ok()
     }
 }

@@ -64,7 +64,12 @@ impl Node {
     }
 
     /// The same, for its whole reply. What goes and what comes is redacted.
-    pub(crate) async fn ask_model(&self, system: &str, text: &str, patience: Duration) -> Result<Option<Result<Turn, String>>> {
+    pub(crate) async fn ask_model(
+        &self,
+        system: &str,
+        text: &str,
+        patience: Duration,
+    ) -> Result<Option<Result<Turn, String>>> {
         let Some(models) = self.engines.models(&self.home.config()?) else { return Ok(None) };
         self.learn_secrets();
         let redact = |text: &str| self.ledger.secrets.redact(text).into_owned();

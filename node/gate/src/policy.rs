@@ -101,6 +101,12 @@ impl Policy {
     }
 }
 
+impl From<Threshold> for Policy {
+    fn from(stop_at: Threshold) -> Self {
+        Self { stop_at: Some(stop_at), rules: Vec::new() }
+    }
+}
+
 impl TryFrom<RawPolicy> for Policy {
     type Error = String;
 

@@ -70,7 +70,7 @@ impl Draft {
         };
         let text = running.log.redact(&self.text[..seen + end]);
         let (answer, assessment) = Answer::written(&text, false, &running.log.journal());
-        self.is_stopped = running.run.threshold.stops(&assessment);
+        self.is_stopped = running.run.threshold().stops(&assessment);
         if !self.is_stopped {
             let is_flawless = assessment.findings().is_empty();
             running.run.host.tell(News::Said { text: answer.text, is_flawless });

@@ -51,6 +51,8 @@ pub(crate) enum Effect {
     Looks,
     /// Likewise, and what it gives back was written by strangers.
     ReadsOutside,
+    /// Likewise, from this URL.
+    Fetches(String),
     Reads(PathBuf),
     /// It `replaces` a whole file, or changes a part that it names.
     Writes {
@@ -67,7 +69,7 @@ pub(crate) enum Effect {
 
 impl Effect {
     pub(crate) fn can_be_repeated(&self) -> bool {
-        matches!(self, Self::Looks | Self::ReadsOutside | Self::Reads(_))
+        matches!(self, Self::Looks | Self::ReadsOutside | Self::Fetches(_) | Self::Reads(_))
     }
 }
 

@@ -9,7 +9,10 @@ use api::{Kind, access::Scope};
 use protocol::Digest;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::{tokens::{agent, agents}, uploads::Uploads};
+pub(crate) use self::{
+    tokens::{agent, agents},
+    uploads::Uploads,
+};
 use crate::{Error, Node, Result};
 
 /// Someone whose token has been checked. The audit log names them.

@@ -40,7 +40,10 @@ impl Node {
         CreateToken { name, scope }: CreateToken,
     ) -> Result<Token> {
         if scope == Scope::Owner {
-            return Err(Error::new(Kind::Invalid, "a token's scope is `read`, `agent` or `publish`"));
+            return Err(Error::new(
+                Kind::Invalid,
+                "a token's scope is `read`, `agent` or `publish`",
+            ));
         }
         let secret = new_token();
         self.ledger.change(|change| {

@@ -5,11 +5,12 @@ use api::{
     Kind,
     contents::{Advice, FileText, ReadFile},
 };
+use gate::Policy;
 use pipeline::skill::{self, Purpose, Skill};
 use protocol::{BundlePath, File, Limits, SkillName, VerifiedBundle, VerifiedRelease, layout};
 use store::blobs::Blobs;
 
-use crate::{Actor, Error, Node, Result, blocking};
+use crate::{Actor, Error, Node, Result, blocking, home::policy::policy_of};
 
 impl Node {
     /// Reads one text file, by its path in the bundle or by the `source` of one of its passages.
@@ -145,4 +146,13 @@ pub(crate) async fn workflows(blobs: &Blobs, release: &VerifiedRelease) -> Resul
         return Ok(Workflows::default());
     };
     Workflows::parse(&bytes).map_err(|error| Error::new(Kind::Invalid, error).about(path))
+}
+
+/// What a stored release adds to the gate.
+pub(crate) async fn policy(blobs: &Blobs, release: &VerifiedRelease) -> Result<Policy> {
+    let bytes = blobs.read_path(release, layout::GATE, Limits::MANIFEST).await?;
+    bytes.map_or_else(
+        || Ok(Policy::default()),
+        |it| policy_of(&it).map_err(|error| error.about(layout::GATE)),
+    )
 }

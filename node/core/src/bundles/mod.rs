@@ -38,7 +38,7 @@ pub(crate) use self::{
     batch::needs_consent,
     build::Documents,
     consent::{Answer, Consent},
-    contents::{hidden_characters, workflows},
+    contents::{hidden_characters, policy, workflows},
     enter::enter,
     fetch::updates,
     follow::forget_publisher,

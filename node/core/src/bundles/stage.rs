@@ -13,7 +13,7 @@ use protocol::{
 };
 use store::blobs::Source;
 
-use super::{Shelf, Viewer, batch::Batch, contents::workflows_path, workflows};
+use super::{Shelf, Viewer, batch::Batch, contents::workflows_path, policy, workflows};
 use crate::{Actor, Error, Node, Result, blocking, catalog, trust::grants};
 
 /// How many bundles of a folder are open at once, and share one commit.
@@ -126,7 +126,7 @@ impl Node {
         Ok(VerifiedBundle::sign(content.clone(), terms, &self.identity.key)?)
     }
 
-    /// Stores what has a package, and gives back those whose files and workflows hold.
+    /// Stores what has a package, and gives back those whose files, workflows and policy hold.
     pub(super) async fn store_staged(
         &self,
         staged: Vec<Staged>,
@@ -142,6 +142,9 @@ impl Node {
                 && it.bundle.content().file(workflows_path(it.bundle.release())).is_some()
             {
                 result = workflows(&self.blobs, it.bundle.release()).await.map(drop);
+            }
+            if result.is_ok() && it.bundle.content().file(protocol::layout::GATE).is_some() {
+                result = policy(&self.blobs, it.bundle.release()).await.map(drop);
             }
             sound.extend(batch.check(&it.subject, result).map(|()| it));
         }

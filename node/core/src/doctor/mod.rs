@@ -26,6 +26,7 @@ impl Node {
 
         let mut node =
             vec![self.check_daemon(), self.check_config(), self.check_friends(), sandbox];
+        node.extend(self.home.rules().err().map(|fault| file("gate.yaml", Err(fault.in_full()))));
         node.extend(mesh.map(|mesh| network::this_node(mesh, &roster)));
         node.extend(secrets.into_iter().chain(services).chain([self.check_modules()]));
         let healthy = node.iter().chain(&friends).all(|it| it.health != Health::Fault);

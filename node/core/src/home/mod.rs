@@ -6,6 +6,7 @@ mod identity;
 mod log;
 mod moving;
 pub(crate) mod outline;
+pub(crate) mod policy;
 pub(crate) mod yaml_edit;
 
 use std::{

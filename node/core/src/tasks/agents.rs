@@ -9,6 +9,7 @@ use api::{
     agents::{Agent, AgentStatus, ClaimTask, ListAgents, PostResult},
     tasks::{Status, Task},
 };
+use gate::Threshold;
 use store::records::{Change, View};
 
 use super::record::{self, Record};
@@ -25,7 +26,9 @@ impl Node {
             let own = Vec::from_iter(open.iter().filter(|it| it.agent() == Some(&name)));
             let status = match revoked_at {
                 Some(_) => AgentStatus::Revoked,
-                None if own.iter().any(|it| it.task.status == Status::InProgress) => AgentStatus::Working,
+                None if own.iter().any(|it| it.task.status == Status::InProgress) => {
+                    AgentStatus::Working
+                }
                 None if own.iter().any(|it| it.is_held()) => AgentStatus::Held,
                 None => AgentStatus::Idle,
             };
@@ -43,12 +46,13 @@ impl Node {
 
     /// Gives an agent the most urgent of the tasks that wait for it, and nobody else that one.
     pub async fn claim_task(&self, actor: &Actor, call: ClaimTask) -> Result<Option<Task>> {
-        let name = self.greet(actor)?;
+        let name = self.at_work(actor)?;
         let claimed = async {
             loop {
                 let mut news = self.tasks.news();
                 if next_for(&self.ledger.read()?, name)?.is_some()
-                    && let Some(task) = self.ledger.change(|change| self.claim(change, actor, name))?
+                    && let Some(task) =
+                        self.ledger.change(|change| self.claim(change, actor, name))?
                 {
                     return Ok(Some(task));
                 }
@@ -72,15 +76,17 @@ impl Node {
 
     /// Records an agent's result, and returns when the gate has passed or held it.
     pub async fn post_result(&self, actor: &Actor, call: PostResult) -> Result<Task> {
-        let name = self.greet(actor)?;
+        let name = self.at_work(actor)?;
         let PostResult { id, answer, evidence, receipts, cut_short } = call;
         if answer.trim().is_empty() {
             return Err(Error::invalid("the `answer` is empty; say what came of the task"));
         }
         self.learn_secrets();
         let redact = |text: String| self.ledger.secrets.redact(&text).into_owned();
-        let [evidence, receipts] = [evidence, receipts].map(|all| all.into_iter().map(redact).collect());
-        let entries = Entry::posted(Posted { answer: redact(answer), cut_short }, evidence, receipts);
+        let [evidence, receipts] =
+            [evidence, receipts].map(|all| all.into_iter().map(redact).collect());
+        let entries =
+            Entry::posted(Posted { answer: redact(answer), cut_short }, evidence, receipts);
         let record = self.ledger.change(|change| {
             let mut record = Record::find(change, &id)?;
             if record.agent() != Some(name) {
@@ -88,7 +94,9 @@ impl Node {
             }
             let fault = match record.lane().head(change)? {
                 _ if !record.waits_for_agent() => Some("that task has its result, or has ended"),
-                Some(head) if head.number != record.number => Some("an earlier task of its conversation has not ended"),
+                Some(head) if head.number != record.number => {
+                    Some("an earlier task of its conversation has not ended")
+                }
                 _ => None,
             };
             fault.map_or(Ok(()), |fault| Err(Error::new(Kind::Conflict, fault)))?;
@@ -103,13 +111,16 @@ impl Node {
 
     /// Takes a task whose result is posted to its end, or to a hold.
     pub(super) async fn judge_posted(&self, record: &Record) -> Result<()> {
-        let (journal, threshold) = (record.journal(&self.ledger.read()?)?, self.home.threshold()?);
+        let (journal, threshold) = (
+            record.journal(&self.ledger.read()?)?,
+            self.home.policy()?.threshold(Threshold::default()),
+        );
         let ending = blocking(|| Ending::of_posted(&journal, threshold));
         let ending = self.with_second_opinion(record, ending, threshold).await?;
         self.update(record.number, |change, record| self.conclude(change, record, ending)).map(drop)
     }
 
-    fn greet<'a>(&self, actor: &'a Actor) -> Result<&'a str> {
+    fn at_work<'a>(&self, actor: &'a Actor) -> Result<&'a str> {
         let name = actor.agent().ok_or_else(|| {
             Error::new(Kind::Forbidden, "only an outside agent may do this")
                 .hint("make its token with `bundlefabric token create --scope agent --name NAME`")
@@ -124,7 +135,10 @@ impl Record {
     pub(super) fn assign(&mut self, view: &impl View) -> Result<()> {
         self.task.outside = is_agent(view, self.task.assignee.as_deref())?;
         let call = &self.request;
-        let names_means = call.bundle.is_some() || call.workflow.is_some() || call.dir.is_some() || !call.from.is_empty();
+        let names_means = call.bundle.is_some()
+            || call.workflow.is_some()
+            || call.dir.is_some()
+            || !call.from.is_empty();
         match self.task.outside {
             true if names_means => Err(Error::invalid(
                 "an outside agent works by its own means, so its task takes no `bundle`, `workflow`, `from` or `dir`",

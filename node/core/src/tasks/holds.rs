@@ -8,7 +8,7 @@ use api::{
     },
 };
 use data_encoding::HEXLOWER;
-use gate::{Assessment, Evidence, Finding};
+use gate::{Assessment, Context, Evidence, Finding, Threshold};
 use jiff::Timestamp;
 use protocol::Limits;
 use store::records::Change;
@@ -23,20 +23,31 @@ impl Node {
         _: &Actor,
         Check { command, answer, evidence }: Check,
     ) -> Result<Verdict> {
+        let policy = &self.home.policy()?;
         let assessment = match (command, answer) {
             (Some(command), None) => {
                 Limits::INTENT.check(command.len())?;
-                blocking(|| gate::check_command(&command, &gate::Context::default()))
+                let node_home = Some(self.home.path().into());
+                blocking(|| {
+                    gate::check_command(
+                        &command,
+                        &Context { node_home, policy, ..Context::default() },
+                    )
+                })
             }
             (None, Some(answer)) => {
                 let passages = evidence.iter().map(String::as_str).collect();
                 let evidence = Evidence { passages, ..Evidence::default() };
                 let own = blocking(|| gate::check_result(&answer, &evidence));
-                own.findings().iter().cloned().chain(self.second_opinion(&answer, &evidence).await?).collect()
+                own.findings()
+                    .iter()
+                    .cloned()
+                    .chain(self.second_opinion(&answer, &evidence).await?)
+                    .collect()
             }
             _ => return Err(Error::new(Kind::Invalid, "give either a `command` or an `answer`")),
         };
-        let stops = self.home.config()?.threshold().stops(&assessment);
+        let stops = policy.threshold(Threshold::default()).stops(&assessment);
         Ok(Verdict::new(
             if stops { GateStatus::Blocked } else { GateStatus::Open },
             &self.redacted(&assessment),

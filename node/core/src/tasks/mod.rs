@@ -149,8 +149,14 @@ impl Node {
         if record.has_ended() {
             // Consent was for what the REF named then.
             let (title, description) = (record.task.title.clone(), record.task.description.clone());
-            let again =
-                CreateTask { title, description, assignee: record.task.assignee.clone(), yes: false, wait, ..record.request.clone() };
+            let again = CreateTask {
+                title,
+                description,
+                assignee: record.task.assignee.clone(),
+                yes: false,
+                wait,
+                ..record.request.clone()
+            };
             return self.create_task(actor, again).await;
         }
         self.enqueue(std::slice::from_ref(&record))?;

@@ -35,7 +35,12 @@ struct Objection {
 
 impl Node {
     /// `ending` with what the model objects to, if it is an answer that a model or an agent wrote.
-    pub(super) async fn with_second_opinion(&self, record: &Record, ending: Ending, threshold: Threshold) -> Result<Ending> {
+    pub(super) async fn with_second_opinion(
+        &self,
+        record: &Record,
+        ending: Ending,
+        threshold: Threshold,
+    ) -> Result<Ending> {
         let Ending::Answered(answer, assessment) = ending else { return Ok(ending) };
         let mut more = Vec::new();
         if self.home.config()?.asks_model() {
@@ -50,7 +55,10 @@ impl Node {
             }
             match turn.map(|turn| objections(&turn?, &answer.text)) {
                 Some(Ok(findings)) => more = findings,
-                Some(Err(cause)) => self.tasks.tell(&record.lane(), News::Trouble(format!("the model did not check the answer: {cause}"))),
+                Some(Err(cause)) => self.tasks.tell(
+                    &record.lane(),
+                    News::Trouble(format!("the model did not check the answer: {cause}")),
+                ),
                 None => {}
             }
         }
@@ -64,21 +72,35 @@ impl Node {
     }
 
     /// What the model objects to in an answer that belongs to no task.
-    pub(super) async fn second_opinion(&self, answer: &str, evidence: &Evidence<'_>) -> Result<Vec<Finding>> {
+    pub(super) async fn second_opinion(
+        &self,
+        answer: &str,
+        evidence: &Evidence<'_>,
+    ) -> Result<Vec<Finding>> {
         if !self.home.config()?.asks_model() {
             return Ok(Vec::new());
         }
-        let found = self.ask_opinion(answer, evidence).await?.map(|turn| objections(&turn?, answer));
-        Ok(found.transpose().unwrap_or_else(|cause| {
-            tracing::warn!("the model did not check an answer: {cause}");
-            None
-        }).unwrap_or_default())
+        let found =
+            self.ask_opinion(answer, evidence).await?.map(|turn| objections(&turn?, answer));
+        Ok(found
+            .transpose()
+            .unwrap_or_else(|cause| {
+                tracing::warn!("the model did not check an answer: {cause}");
+                None
+            })
+            .unwrap_or_default())
     }
 
-    async fn ask_opinion(&self, answer: &str, evidence: &Evidence<'_>) -> Result<Option<Result<Turn, String>>> {
+    async fn ask_opinion(
+        &self,
+        answer: &str,
+        evidence: &Evidence<'_>,
+    ) -> Result<Option<Result<Turn, String>>> {
         let texts = evidence.passages.iter().chain(&evidence.receipts).filter(|it| !it.is_empty());
-        let evidence: String = texts.map(|text| format!("<evidence>\n{text}\n</evidence>\n")).collect();
-        self.ask_model(REVIEWER, &format!("{evidence}<answer>\n{answer}\n</answer>"), PATIENCE).await
+        let evidence: String =
+            texts.map(|text| format!("<evidence>\n{text}\n</evidence>\n")).collect();
+        self.ask_model(REVIEWER, &format!("{evidence}<answer>\n{answer}\n</answer>"), PATIENCE)
+            .await
     }
 }
 
@@ -86,10 +108,20 @@ impl Node {
 fn objections(turn: &Turn, answer: &str) -> Result<Vec<Finding>, String> {
     let Opinion { findings } = agent::json_in(&turn.text)?;
     let finding = |Objection { sentence, reason, why }| {
-        let named = [Reason::PriceClaim, Reason::LegalClaim, Reason::MissingEvidence, Reason::ImplementationGap];
-        let reason = named.into_iter().find(|it| it.to_string() == reason).unwrap_or(Reason::UnprovenClaim);
+        let named = [
+            Reason::PriceClaim,
+            Reason::LegalClaim,
+            Reason::MissingEvidence,
+            Reason::ImplementationGap,
+        ];
+        let reason =
+            named.into_iter().find(|it| it.to_string() == reason).unwrap_or(Reason::UnprovenClaim);
         let (text, why) = (sentence.trim(), format!("{} says: {why}", turn.model));
-        (!text.is_empty() && answer.contains(text)).then(|| Finding { reason, text: text.into(), why })
+        (!text.is_empty() && answer.contains(text)).then(|| Finding {
+            reason,
+            text: text.into(),
+            why,
+        })
     };
     Ok(findings.into_iter().filter_map(finding).collect())
 }

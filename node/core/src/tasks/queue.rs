@@ -120,7 +120,9 @@ impl Node {
 
     async fn run_next(&self, lane: &Lane) -> Result<bool> {
         let next = lane.head(&self.ledger.read()?)?;
-        let Some(record) = next.filter(|it| !it.is_held() && !it.waits_for_agent() && !self.tasks.is_stopping()) else {
+        let Some(record) =
+            next.filter(|it| !it.is_held() && !it.waits_for_agent() && !self.tasks.is_stopping())
+        else {
             return Ok(false);
         };
         let (node, number, stop) =

@@ -3,12 +3,19 @@
 use std::{fs, os::unix::fs::PermissionsExt, path::Path, time::Instant};
 
 use agent::{Connections, Ending, Folder, Means, Run, RunError, Workflow, Workspace};
-use api::{Kind, tasks::{Outcome, Status}};
+use api::{
+    Kind,
+    tasks::{Outcome, Status},
+};
 use protocol::{ReleaseKey, VerifiedRelease};
 use store::records::{Change, View};
 
 use super::{host::TaskHost, plan::named, record::Record};
-use crate::{Error, Node, Result, blocking, bundles::workflows, catalog};
+use crate::{
+    Error, Node, Result, blocking,
+    bundles::{policy, workflows},
+    catalog,
+};
 
 impl Node {
     /// Takes a task as far as it can go, and records how that ended.
@@ -88,6 +95,7 @@ impl Node {
             Some(_) => Some(self.brief(record, &release, &config.tasks).await?),
             None => None,
         };
+        let policy = self.home.policy()?.and(&policy(&self.blobs, &release).await?);
         let has_tools =
             !release.permissions.tools.is_empty() && (brief.is_some() || workflow.uses_tools());
         let run = Run {
@@ -96,7 +104,7 @@ impl Node {
             workflow: &workflow,
             permissions: &release.permissions,
             workspace: if has_tools { Some(self.workspace(record, &release).await?) } else { None },
-            threshold: config.threshold(),
+            policy: &policy,
             means: Means {
                 sandbox: &self.engines.sandbox(&config),
                 keyring: &self.keyring,
@@ -107,7 +115,7 @@ impl Node {
             brief,
         };
         match run.resume(journal).await {
-            Ok(ending) => self.with_second_opinion(record, ending, run.threshold).await.map(Ok),
+            Ok(ending) => self.with_second_opinion(record, ending, run.threshold()).await.map(Ok),
             Err(error) => Ok(Err(error)),
         }
     }

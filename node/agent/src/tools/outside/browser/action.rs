@@ -131,11 +131,15 @@ impl Call {
 
 impl Step {
     pub(super) fn sends(&self) -> bool {
-        self.effect() != Effect::ReadsOutside
+        matches!(self.effect(), Effect::Sends(_))
     }
 
     pub(super) fn effect(&self) -> Effect {
-        let Self::On(element, input) = self else { return Effect::ReadsOutside };
+        let (element, input) = match self {
+            Self::Open(url) => return Effect::Fetches(url.to_string()),
+            Self::On(element, input) => (element, input),
+            _ => return Effect::ReadsOutside,
+        };
         let deed = match input {
             Input::Click => "click".into(),
             Input::Type { text, submit: true } => format!("submit {text:?} in"),

@@ -77,7 +77,7 @@ impl Tool for WebFetch {
     }
 
     fn effect(&self, arguments: &Value) -> Result<Effect, String> {
-        self.context.page(&parse::<Fetch>(arguments)?.url).map(|_| Effect::ReadsOutside)
+        self.context.page(&parse::<Fetch>(arguments)?.url).map(|url| Effect::Fetches(url.into()))
     }
 
     async fn call(&self, arguments: &Value) -> Result<String, String> {

@@ -93,7 +93,10 @@ async fn what_gives_no_text_is_an_error() {
 fn only_a_plain_web_address_of_a_declared_host_passes() {
     let tool = tool(&["docs.example"], &[]);
     let effect = |url| tool.effect(&json!({"url": url}));
-    assert_eq!(effect("https://DOCS.example./a"), Ok(Effect::ReadsOutside));
+    assert_eq!(
+        effect("https://DOCS.example./a"),
+        Ok(Effect::Fetches("https://docs.example./a".into()))
+    );
     for (url, words) in [
         ("https://docs.example.other.example/", "Only these hosts can be reached: docs.example"),
         ("https://me:pass@docs.example/", "user name or a password"),

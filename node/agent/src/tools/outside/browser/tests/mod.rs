@@ -69,7 +69,7 @@ impl Bench {
 
     /// Does what only reads.
     async fn quietly(&self, arguments: Value) -> String {
-        assert_eq!(self.tool.effect(&arguments), Ok(Effect::ReadsOutside));
+        assert!(self.tool.effect(&arguments).unwrap().can_be_repeated());
         self.tool.call(&arguments).await.unwrap()
     }
 
