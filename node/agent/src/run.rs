@@ -2,11 +2,11 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
-use gate::{Assessment, Threshold};
+use gate::{Assessment, Policy, Threshold};
 use protocol::Permissions;
 
 use crate::{
-    Answer, Brief, Held, Host, Journal, Means, RunError, Subject, Workflow, Workspace,
+    Answer, Brief, Held, Host, Journal, Means, Posted, RunError, Subject, Workflow, Workspace,
     log::Log,
     stop::Stop,
     tools::Toolbox,
@@ -21,7 +21,8 @@ pub struct Run<'a> {
     pub permissions: &'a Permissions,
     /// Without one, none of the tools that the bundle declares is opened.
     pub workspace: Option<Workspace>,
-    pub threshold: Threshold,
+    /// The owner's and the bundle's together.
+    pub policy: &'a Policy,
     pub means: Means<'a>,
     /// None if the node has no model.
     pub brief: Option<Brief>,
@@ -45,6 +46,32 @@ pub enum Ending {
     Looping(String),
 }
 
+impl Ending {
+    /// The one place where an answer is passed or held.
+    pub fn of_answer(answer: Answer, assessment: Assessment, threshold: Threshold) -> Self {
+        match threshold.stops(&assessment) {
+            true => Self::Held(Held { subject: Subject::Result(answer), assessment }),
+            false => Self::Answered(answer, assessment),
+        }
+    }
+
+    /// What comes of the result that an outside agent has posted.
+    pub fn of_posted(journal: &Journal, threshold: Threshold) -> Self {
+        Self::of_approval(journal).unwrap_or_else(|| {
+            let Some(Posted { answer, cut_short }) = journal.posted() else {
+                return Self::Uncovered;
+            };
+            let (answer, assessment) = Answer::written(answer, *cut_short, journal);
+            Self::of_answer(answer.with_sources(), assessment, threshold)
+        })
+    }
+
+    fn of_approval(journal: &Journal) -> Option<Self> {
+        let (answer, assessment) = journal.approved_result()?;
+        Some(Self::Answered(answer.clone(), assessment.clone()))
+    }
+}
+
 /// A run that is under way.
 pub(crate) struct Running<'a> {
     pub run: &'a Run<'a>,
@@ -56,10 +83,15 @@ pub(crate) struct Running<'a> {
 }
 
 impl Run<'_> {
+    /// The score at which it is held.
+    pub fn threshold(&self) -> Threshold {
+        self.policy.threshold(Threshold::default())
+    }
+
     /// Replays `journal`, then goes on.
     pub async fn resume(&self, journal: Journal) -> Result<Ending, RunError> {
-        if let Some((answer, assessment)) = journal.approved_result() {
-            return Ok(Ending::Answered(answer.clone(), assessment.clone()));
+        if let Some(released) = Ending::of_approval(&journal) {
+            return Ok(released);
         }
         let turns = AtomicU32::new(journal.turns().count() as u32);
         let log = Log::new(self.host, self.means.keyring.scanner(), journal);
@@ -79,10 +111,9 @@ impl Run<'_> {
         };
         Ok(match answer {
             Ok(None) => Ending::Uncovered,
-            Ok(Some((answer, assessment))) if self.threshold.stops(&assessment) => {
-                Ending::Held(Held { subject: Subject::Result(answer), assessment })
+            Ok(Some((answer, assessment))) => {
+                Ending::of_answer(answer, assessment, self.threshold())
             }
-            Ok(Some((answer, assessment))) => Ending::Answered(answer, assessment),
             Err(Stop::Held(held)) => Ending::Held(held),
             Err(Stop::Spent(what)) => Ending::Spent(what),
             Err(Stop::Looping(what)) => Ending::Looping(what),
