@@ -5,7 +5,7 @@
 
 use std::{collections::HashSet, fs, path::Path, time::Instant};
 
-use api::gate::Verdict;
+use api::tasks::Verdict;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -91,8 +91,11 @@ mod tests {
     #[test]
     fn overlap_gets_its_best_threshold_and_each_label_weighs_half() {
         let claims = [("a b", true), ("A b x", true), ("a b y", false), ("x", false), ("y", false)];
-        let rows = claims
-            .map(|(claim, supported)| Row { evidence: "a, b".into(), claim: claim.into(), supported });
+        let rows = claims.map(|(claim, supported)| Row {
+            evidence: "a, b".into(),
+            claim: claim.into(),
+            supported,
+        });
         assert_eq!(balanced_accuracy(&rows, [true; 5].into_iter()), 50.0);
         assert_eq!(best_overlap(&rows).round(), 83.0);
     }

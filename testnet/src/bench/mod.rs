@@ -1,5 +1,6 @@
 //! Timings of whole processes, as a user feels them, beside the tools that do the same job.
 
+mod claims;
 mod docs;
 mod git;
 mod mesh;
@@ -36,6 +37,8 @@ pub enum Suite {
     Search(PathBuf),
     /// Tasks and conversations, with a model that answers at once.
     Tasks,
+    /// The gate on results, on the labelled claims in this folder.
+    Claims(PathBuf),
 }
 
 /// One thing, measured several times.
@@ -62,6 +65,7 @@ pub fn bench(program: &Program, runs: usize, suite: Suite) -> Result<Vec<Figure>
         Suite::Quality(set) => quality::measure(program, folder, &set, &mut samples)?,
         Suite::Search(documents) => search::measure(program, folder, &documents, &mut samples)?,
         Suite::Docs(docs) => docs::measure(program, folder, &docs, runs, &mut samples)?,
+        Suite::Claims(sets) => claims::measure(program, folder, &sets, &mut samples)?,
         Suite::Tasks => tasks::measure(program, folder, runs, &mut samples)?,
         Suite::Network => network::measure(program, folder, runs, &mut samples)?,
         Suite::Mesh { manifests } => mesh::measure(program, folder, manifests, runs, &mut samples)?,

@@ -11,7 +11,7 @@ use std::{
 };
 
 use api::resolve::{Decision, Passage, Resolution};
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{Samples, milliseconds, observer::Observer};
@@ -166,7 +166,7 @@ fn queries(set: &Path, corpus: &[Row]) -> Result<Vec<Query>> {
     Ok(rows(&set.join("queries.jsonl"))?.into_iter().map(query).collect())
 }
 
-fn rows(file: &Path) -> Result<Vec<Row>> {
+pub(super) fn rows<T: DeserializeOwned>(file: &Path) -> Result<Vec<T>> {
     let row = |line| serde_json::from_str(line).map_err(|error| about(file, error));
     read(file)?.lines().map(row).collect()
 }
@@ -175,6 +175,6 @@ fn read(file: &Path) -> Result<String> {
     fs::read_to_string(file).map_err(|error| about(file, error))
 }
 
-fn about(file: &Path, error: impl std::fmt::Display) -> Error {
+pub(super) fn about(file: &Path, error: impl std::fmt::Display) -> Error {
     Error::Unexpected(format!("{}: {error}", file.display()))
 }

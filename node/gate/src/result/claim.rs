@@ -45,6 +45,12 @@ pattern!(CHANGED = r"(?i)^\W*(?:(?:I|we)(?:['’]ve| have)? )?(?:(?:also|then|ju
     r"|^\W*(?:ich habe|wir haben) .*(?:erstellt|geschrieben|gespeichert|aktualisiert|geändert|behoben|korrigiert|hinzugefügt|ergänzt|entfernt|umbenannt|ersetzt)");
 pattern!(LOOKED = r"(?i)^\W*(?:(?:(?:I|we)(?:['’]ve| have)? (?:(?:also|then|just) )?(?:run|read|checked|looked|searched|inspected|reviewed)|(?:I |we )?(?:also |then )?(?:re-?)?ran)\b"
     r"|j['’]ai (?:lancé|relancé|exécuté|lu|vérifié)|ich habe .*(?:ausgeführt|gelesen|geprüft))");
+pattern!(
+    COMMITTED = r"(?i)(?:^\W*|\b(?:I|we|I['’]ve|and|then|also) )committed(?: (?:the|it|them|this|everything|as|and|_)\b|[.,]|$)"
+);
+pattern!(
+    PUSHED = r"(?i)(?:^\W*|\b(?:I|we|I['’]ve|and|then|also) )pushed\b.*\b(?:branch|origin|main|master|remote|commits?|changes?|fix)\b|\band pushed\W*$"
+);
 pattern!(FILE = r"[A-Za-z0-9_-]{2,}\.(?:[a-z]{1,4}|swift)\b");
 
 pattern!(ADVICE = r"(?i)^[^\pL0-9]*(?:(?:then|first|next|finally|also|now|instead|just|simply|always|never|otherwise|alternatively|ensuite|puis|dann|danach),? "
@@ -84,6 +90,8 @@ pub(super) enum Claim {
     },
     /// That the writer changed something.
     Changed,
+    Committed,
+    Pushed,
     /// That the writer ran or read something.
     Looked,
     Fact,
@@ -117,7 +125,11 @@ impl Claim {
         claims.extend(asserts(&BUILDS).then(|| Self::Builds { is_clean: CLEAN.is_match(prose) }));
         let changed = CHANGED.captures(prose).is_some_and(|it| it.name("passive").is_none());
         claims.extend(changed.then_some(Self::Changed));
-        if claims.is_empty() && !prose.ends_with(':') && prose.contains(char::is_alphanumeric) {
+        claims.extend(asserts(&COMMITTED).then_some(Self::Committed));
+        claims.extend(asserts(&PUSHED).then_some(Self::Pushed));
+        let says_something = prose.contains(|c: char| c.is_ascii_digit())
+            || prose.split_whitespace().nth(2).is_some();
+        if claims.is_empty() && says_something && !prose.ends_with(':') {
             claims.push(if LOOKED.is_match(prose) { Self::Looked } else { Self::Fact });
         }
         claims

@@ -68,7 +68,13 @@ fn negation<'s, 'b: 's, 'a: 's>(
     pairs: impl Iterator<Item = (&'s Slot<'b>, &'s Slot<'a>)>,
 ) -> Option<(&'s Slot<'b>, Doubt)> {
     let surplus = |our: &Slot, their: &Slot| our.negations.len().cmp(&their.negations.len());
-    let mut uneven = pairs.enumerate().filter(|(_, (our, their))| surplus(our, their).is_ne());
+    // The first word may have a negation from a sentence before the copy: "It is not."
+    let is_outside = |at, their: &Slot| {
+        at == 0 && their.negations.iter().any(|it| !std::ptr::eq(it.sentence, their.spot.sentence))
+    };
+    let mut uneven = pairs
+        .enumerate()
+        .filter(|(at, (our, their))| surplus(our, their).is_ne() && !is_outside(*at, their));
     loop {
         let (from, (our, their)) = uneven.next()?;
         let has_moved = uneven.next().is_some_and(|(to, (next, other))| {

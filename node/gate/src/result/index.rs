@@ -1,6 +1,6 @@
 //! An index of the evidence, which finds a quote or the sentences near to a claim in bounded time.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -31,6 +31,8 @@ pub(super) struct Index<'a> {
     places: HashMap<String, Vec<usize>>,
     /// Every word as it is spelled, with an empty one after each text.
     spellings: Sequence,
+    /// Where among those a paragraph starts.
+    paragraphs: HashSet<usize>,
 }
 
 impl<'a> Index<'a> {
@@ -38,7 +40,11 @@ impl<'a> Index<'a> {
         let mut index = Self::default();
         for (number, text) in texts.enumerate() {
             index.language = Language::default().or_that_of(text);
-            spellings(text).chain([String::new()]).for_each(|word| index.spellings.push(word));
+            for paragraph in text.split("\n\n") {
+                index.paragraphs.insert(index.spellings.words.len());
+                spellings(paragraph).for_each(|word| index.spellings.push(word));
+            }
+            index.spellings.push(String::new());
             for part in parts(text) {
                 let (sentence, place) = (Sentence::read(part, index.language), index.texts.len());
                 for form in sentence.words.iter().flat_map(forms) {
@@ -64,7 +70,11 @@ impl<'a> Index<'a> {
             || self.spellings.find(run).any(|start| {
                 let end = start + run.len();
                 let is_last = words.get(end + 1).is_none_or(|it| it.is_empty() || it == STOP);
-                !denies(words[..start].last()) && !(denies(words.get(end)) && is_last)
+                let cuts_before =
+                    denies(words[..start].last()) && !self.paragraphs.contains(&start);
+                let cuts_after =
+                    denies(words.get(end)) && is_last && !self.paragraphs.contains(&end);
+                !cuts_before && !cuts_after
             })
     }
 

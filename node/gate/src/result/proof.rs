@@ -50,6 +50,8 @@ impl<'a> Proof<'a> {
                 .doubt_build(is_clean)
                 .filter(|_| self.has_receipt || self.fact(statement).is_some()),
             Claim::TestsFail => self.report(statement, work.has_failed_test),
+            Claim::Committed => self.report(statement, work.has_commit),
+            Claim::Pushed => self.report(statement, work.has_push),
             Claim::Looked => self.report(statement, self.has_receipt),
             Claim::Changed => {
                 let mut files = claim::files(statement).peekable();

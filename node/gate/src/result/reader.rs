@@ -96,6 +96,8 @@ impl<'a> Reader<'a> {
         let has_capital = text.starts_with(char::is_uppercase) && !self.is_opening;
         let is_by_digit = before.trim_end().ends_with(|c: char| c.is_ascii_digit())
             || after.trim_start().starts_with(|c: char| c.is_ascii_digit());
+        // As in "plan A".
+        let is_letter = has_capital && text.len() == 1 && text != "I";
         self.is_opening = false;
         self.follows_ne |= language == Language::French && matches!(&*word, "ne" | "n");
         match language.role(&word) {
@@ -114,26 +116,29 @@ impl<'a> Reader<'a> {
             Some(Role::Month(month)) if word != "may" || has_capital || is_by_digit => {
                 self.push(text, Kind::Figure, figure::month(month), None);
             }
-            Some(Role::Grammar | Role::Filler) if text.len() > 1 || !has_capital || text == "I" => {
-            }
+            Some(Role::Grammar | Role::Filler) if !is_letter => {}
             _ if word.contains(|c: char| c.is_ascii_digit()) => {
                 self.push(text, Kind::Figure, word, None)
             }
             _ => {
-                // The stemmer would not take "CPUs" for a plural.
-                let singular = text
-                    .strip_suffix('s')
-                    .filter(|it| it.len() > 1 && it.ends_with(char::is_uppercase));
-                let stem = language.stem(&singular.unwrap_or(text).to_lowercase());
-                let sense = language.sense(&word, &stem);
-                let is_identifier = text.contains(['_', '.'])
-                    || text.chars().skip(1).any(char::is_uppercase)
-                    || (before.ends_with(['`', '-']) && after.starts_with('`'));
-                let is_name = (is_identifier || (has_capital && language != Language::German))
-                    && sense.is_none_or(|it| it.class != Class::Unit);
-                self.push(text, if is_name { Kind::Name } else { Kind::Plain }, stem, sense);
+                let is_code = before.ends_with(['`', '-']) && after.starts_with('`');
+                self.word(text, is_code || (has_capital && language != Language::German));
             }
         }
+    }
+
+    fn word(&mut self, text: &'a str, is_set_apart: bool) {
+        let language = self.sentence.language;
+        // The stemmer would not take "CPUs" for a plural.
+        let singular =
+            text.strip_suffix('s').filter(|it| it.len() > 1 && it.ends_with(char::is_uppercase));
+        let stem = language.stem(&singular.unwrap_or(text).to_lowercase());
+        let sense = language.sense(&text.to_lowercase(), &stem);
+        let is_identifier =
+            text.contains(['_', '.']) || text.chars().skip(1).any(char::is_uppercase);
+        let is_name =
+            (is_identifier || is_set_apart) && sense.is_none_or(|it| it.class != Class::Unit);
+        self.push(text, if is_name { Kind::Name } else { Kind::Plain }, stem, sense);
     }
 
     fn figure(&mut self, before: &str, text: &'a str, after: &str, mut key: String) {
@@ -154,11 +159,8 @@ impl<'a> Reader<'a> {
     fn deny(&mut self, text: &'a str, is_of_clause: bool) {
         // French and German put the negation after the verb.
         if is_of_clause && self.sentence.language != Language::English {
-            let clause = self.sentence.words.iter_mut().rev();
-            clause
-                .take_while(|it| it.clause == self.clause)
-                .take(1)
-                .for_each(|it| it.is_denied = true);
+            let verb = self.sentence.words.last_mut().filter(|it| it.clause == self.clause);
+            verb.into_iter().for_each(|it| it.is_denied = true);
         }
         self.push(text, Kind::Negation, String::new(), None);
         (self.is_denying, self.follows_ne) = (true, false);

@@ -5,6 +5,7 @@ use super::{
     blocks::{self, Block},
     citation,
     claim::{self, Claim},
+    doubt::Doubt,
     finding,
     index::Index,
     proof::Proof,
@@ -17,7 +18,8 @@ pub(super) fn findings(answer: &str, evidence: &Evidence) -> Vec<Finding> {
     let mut review =
         Review { evidence, proof: Proof::of(evidence, &index, answer), findings: Vec::new() };
     let blocks = blocks::split(answer);
-    let has_text = !answer.starts_with(['`', '~']) || blocks.iter().any(|it| !matches!(it, Block::Code(_)));
+    let has_text =
+        !answer.starts_with(['`', '~']) || blocks.iter().any(|it| !matches!(it, Block::Code(_)));
     blocks.into_iter().for_each(|block| review.block(block));
     if has_text && answer.contains('\n') && review.findings.is_empty() {
         review.whole(answer);
@@ -34,27 +36,29 @@ struct Review<'a> {
 impl Review<'_> {
     fn block(&mut self, block: Block) {
         match block {
-            Block::Quote(quote) if self.proof.index.has_quote(quote) => {}
-            Block::Quote(quote) => {
-                let why = self
-                    .proof
-                    .change(quote)
-                    .map_or("compare this quote with its source".into(), |it| it.1.0);
-                self.flag(Reason::MissingEvidence, quote, "no passage or receipt has this quote");
-                self.flag(Reason::UnprovenClaim, quote, &why);
-                sentence::split(quote)
-                    .for_each(|it| self.sentence(it.trim_start_matches(['>', ' ', '\n'])));
-            }
+            Block::Quote(quote) => self.quote(quote),
             Block::Prose(prose) => sentence::split(prose).for_each(|it| self.sentence(it)),
             Block::Code(line) => self.placeholder(line),
             Block::Source(line) => self.citations(line),
         }
     }
 
+    fn quote(&mut self, quote: &str) {
+        if self.proof.index.has_quote(quote) {
+            return;
+        }
+        let absent = "no passage or receipt has this quote";
+        let change = self.proof.change(quote).map(|(_, Doubt(why))| why);
+        self.flag(Reason::MissingEvidence, quote, absent);
+        self.flag(Reason::UnprovenClaim, quote, change.as_deref().unwrap_or(absent));
+        sentence::split(quote)
+            .for_each(|it| self.sentence(it.trim_start_matches(['>', ' ', '\n'])));
+    }
+
     /// A passage that is given as the answer must be unchanged even in its headings and code.
     fn whole(&mut self, answer: &str) {
-        if let Some((sentence, doubt)) =
-            self.proof.change(answer).filter(|_| !self.proof.index.has_quote(answer))
+        if let Some((sentence, doubt)) = self.proof.change(answer)
+            && !self.proof.index.has_quote(answer)
         {
             self.flag(Reason::UnprovenClaim, &sentence, &doubt.0);
         }
@@ -63,6 +67,7 @@ impl Review<'_> {
     fn sentence(&mut self, sentence: &str) {
         let statement = citation::removed_from(sentence);
         let claims = Claim::all_in(&statement);
+        // An earlier receipt may say that the tests pass in these very words.
         let is_outrun = claims.contains(&Claim::TestsPass) && self.proof.work.has_test_run();
         if self.proof.index.has_quote(sentence) && !is_outrun {
             return;
@@ -89,7 +94,7 @@ impl Review<'_> {
             Claim::Fact => self.flag(Reason::UnprovenClaim, sentence, why),
             _ => {
                 self.flag(Reason::MissingEvidence, sentence, why);
-                self.flag(Reason::UnprovenClaim, sentence, "check that this work was done");
+                self.flag(Reason::UnprovenClaim, sentence, why);
             }
         }
         let reported = |it: &Finding| it.reason == Reason::NoVerification;

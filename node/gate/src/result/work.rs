@@ -15,6 +15,10 @@ pattern!(CHANGE = r"(?m)^(?:(?:[Ww]rote|[Ee]dited|[Ss]aved|patching file|reforma
     r"|Successfully (?:modified|created and wrote|overwrote)|Fast-forward$|Merge made by)");
 pattern!(DIFF = r"(?m)^(?:diff --git |@@ -\d|\s*(?:modified|new file|deleted|renamed): |[ AMDR][AMD ] \S+$)|\d files? changed"
     r"|(?m)^-r[w-]|(?i)\b(?:written|saved|generated) (?:to|in|as) \S*[./]|^(?:created|creating|updated|removed|renamed) ");
+pattern!(
+    COMMIT = r"(?m)^\[\S+ (?:\(root-commit\) )?[0-9a-f]{7,}\] |^(?:commit )?[0-9a-f]{7,40} \(HEAD"
+);
+pattern!(PUSH = r"(?m)^To \S+\n +(?:[+*] |[0-9a-f]+\.\.).* -> |^Everything up-to-date");
 pattern!(TESTS_FAILED = r"(?m)\b[1-9]\d* (?:failed|failing|failures?|tests? failed)\b|\b(?:Failures|Errors|Failed): +[1-9]"
     r"|^\W*(?:FAIL(?:ED|URES)?|not ok)\b|\bFAILED(?:$|\.| \()|^[#ℹ] fail [1-9]|\b[1-9]\d* fail$|\bResult: FAIL"
     r"|\b[1-9]\d* errors? in \d|(?:assertions|failures), [1-9]\d* errors|^error: test failed|^npm (?:ERR!|error) Test failed");
@@ -53,6 +57,8 @@ pub(super) struct Work {
     /// The files that are named where a receipt shows a change.
     pub(super) changed: HashSet<String>,
     pub(super) has_change: bool,
+    pub(super) has_commit: bool,
+    pub(super) has_push: bool,
     pub(super) has_failed_test: bool,
 }
 
@@ -66,10 +72,27 @@ impl Work {
     }
 
     fn add(&mut self, receipt: &str) {
-        let line = |found: regex::Match| {
-            let start = receipt[..found.end()].rfind('\n').map_or(0, |it| it + 1);
-            excerpt(receipt[start..].lines().next().unwrap_or_default(), found.end() - start)
-        };
+        // What a test prints as it runs is no change, so only one after the verdict counts.
+        let verdict = self.add_runs(receipt);
+        if let Some(change) = CHANGE.find_at(receipt, verdict) {
+            self.counts.clear();
+            for run in [&mut self.tests, &mut self.build] {
+                if matches!(run, Run::Passed) {
+                    *run = Run::Stale(line(receipt, change));
+                }
+            }
+        }
+        if CHANGE.is_match(receipt) || DIFF.is_match(receipt) {
+            self.has_change = true;
+            self.changed.extend(claim::files(receipt).map(String::from));
+        }
+        self.has_commit |= COMMIT.is_match(receipt);
+        self.has_push |= PUSH.is_match(receipt);
+    }
+
+    /// Returns where the last line about passing tests ends.
+    fn add_runs(&mut self, receipt: &str) -> usize {
+        let line = |found| line(receipt, found);
         let passes = Vec::from_iter(TESTS_PASSED.captures_iter(receipt));
         let broken = BUILD_FAILED.find(receipt).filter(|_| passes.is_empty());
         let built = BUILD_PASSED.is_match(receipt);
@@ -94,21 +117,7 @@ impl Work {
             self.build = Run::Passed;
             self.warning = WARNING.find(receipt).map(line);
         }
-
-        // What a test prints as it runs is no change, so only one after the verdict counts.
-        let verdict = passes.last().map_or(0, |it| it.get_match().end());
-        if let Some(change) = CHANGE.find_at(receipt, verdict) {
-            self.counts.clear();
-            for run in [&mut self.tests, &mut self.build] {
-                if matches!(run, Run::Passed) {
-                    *run = Run::Stale(line(change));
-                }
-            }
-        }
-        if CHANGE.is_match(receipt) || DIFF.is_match(receipt) {
-            self.has_change = true;
-            self.changed.extend(claim::files(receipt).map(String::from));
-        }
+        passes.last().map_or(0, |it| it.get_match().end())
     }
 
     pub(super) fn has_test_run(&self) -> bool {
@@ -142,4 +151,10 @@ impl Run {
             Self::Stale(line) => format!("the last {what} came before a change: {line}"),
         }))
     }
+}
+
+/// The line of `receipt` in which `found` ends, to quote.
+fn line(receipt: &str, found: regex::Match) -> String {
+    let start = receipt[..found.end()].rfind('\n').map_or(0, |it| it + 1);
+    excerpt(receipt[start..].lines().next().unwrap_or_default(), found.end() - start)
 }

@@ -7,6 +7,9 @@ use std::{collections::HashMap, sync::LazyLock};
 
 use frostem::{Algorithm, Stemmer};
 
+/// How many words of a text tell its language.
+const SAMPLE: usize = 400;
+
 static LEXICONS: LazyLock<[Lexicon; 3]> = LazyLock::new(|| {
     [
         Lexicon::read(include_str!("en.txt"), Algorithm::English),
@@ -75,8 +78,8 @@ impl Language {
     pub(super) fn or_that_of(self, text: &str) -> Self {
         let all = [Self::English, Self::French, Self::German];
         let mut votes = [0; 3];
-        for word in text.split(|c: char| !c.is_alphabetic()).filter(|it| it.len() > 1).take(400) {
-            let word = word.to_lowercase();
+        let words = text.split_whitespace().take(SAMPLE).filter(|it| it.len() > 1);
+        for word in words.map(|it| it.trim_end_matches(['.', ',']).to_lowercase()) {
             for language in all {
                 let role = language.role(&word);
                 votes[language as usize] += u32::from(role.is_some_and(|it| it != Role::Filler));
