@@ -102,6 +102,7 @@ fn words(tokens: &[&str], language: Language) -> Option<(String, usize)> {
         let (word, more) = match tokens[taken..] {
             [" ", "and", " ", word, ..] if last >= 100 => (word, 4),
             [" " | "-", "et", " " | "-", word @ ("un" | "une" | "onze"), ..] => (word, 4),
+            [" ", "-", " ", word, ..] if last >= 20 => (word, 4),
             [" " | "-", word, ..] => (word, 2),
             _ => break,
         };

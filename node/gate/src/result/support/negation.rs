@@ -8,7 +8,8 @@ const REACH: usize = 3;
 /// The likeness from which a word that the evidence denies is taken to be the one in the claim.
 const SAME_MATTER: f32 = 0.6;
 const MARGIN: f32 = 0.5;
-const RESTRICTIONS: [&str; 6] = ["only", "except", "seulement", "sauf", "nur", "außer"];
+const RESTRICTIONS: [&str; 8] =
+    ["only", "solely", "except", "seulement", "uniquement", "sauf", "nur", "außer"];
 
 impl<'a> Comparison<'a> {
     pub(super) fn added_negation(&self, ours: Spot<'a>) -> Option<Doubt> {
@@ -57,12 +58,16 @@ impl<'a> Comparison<'a> {
             denies_alone(our, theirs.clone()) || theirs.any(|it| our.word().opposes(it.word()))
         };
         let mut clause = self.ours().filter(|it| it.word().clause == word.clause);
-        (likeness > bar && !clause.any(denies_too)).then(|| Doubt::dropped_negation(negation))
+        let is_there =
+            |our: &Spot| denied.sentence.words.iter().any(|it| it.key() == our.word().key());
+        let restates = 2 * clause.clone().filter(is_there).count() > clause.clone().count();
+        (likeness > bar && restates && !clause.any(denies_too))
+            .then(|| Doubt::dropped_negation(negation))
     }
 
     /// An "only" or "except" that nothing in the evidence implies. Before a figure it just stresses.
     pub(super) fn restriction(&self, ours: Spot<'a>) -> Option<Doubt> {
-        let restricts = |it: Spot| RESTRICTIONS.contains(&it.word().key());
+        let restricts = |it: Spot| RESTRICTIONS.contains(&&*it.word().text.to_lowercase());
         let next = self.claim.words.get(ours.at + 1);
         if !restricts(ours) || next.is_some_and(|it| it.kind == Kind::Figure) {
             return None;

@@ -12,9 +12,10 @@ use crate::result::{
 
 const FIGURE_MARGIN: f32 = 0.5;
 const NAME_MARGIN: f32 = 0.3;
-/// Common words meet their opposites by chance, unless the evidence does not have them at all.
-const OPPOSITE_MARGIN: f32 = 1.0;
-const NEW_OPPOSITE_MARGIN: f32 = 0.4;
+/// Common words meet their opposites by chance.
+const OPPOSITE_MARGIN: f32 = 0.9;
+/// A name that the evidence has is in the wrong place only if that place is unmistakable.
+const SAME_PLACE: f32 = 2.0;
 /// Up to here, a number in words may be the writer's own count of what the evidence lists.
 const COUNTABLE: u8 = 5;
 
@@ -47,7 +48,8 @@ impl<'a> Comparison<'a> {
         let word = Some(ours.word()).filter(|it| it.may_be_name())?;
         let is_there = self.index.has_name(word);
         let own = self.best(ours, |it| it.word().stem == word.stem).map_or(0.0, |it| it.1);
-        let rival = self.rival(ours, own + NAME_MARGIN, |it| {
+        let bar = if is_there { SAME_PLACE.max(own + NAME_MARGIN) } else { NAME_MARGIN };
+        let rival = self.rival(ours, bar, |it| {
             let shares_surname = !is_there && it.starts_name() && ours.shares_neighbour(it, 1);
             let is_other = it.word().may_be_name() && it.word().key() != word.key();
             is_other && (ours.has_place_of(it) || shares_surname)
@@ -59,11 +61,7 @@ impl<'a> Comparison<'a> {
     /// An antonym, or another unit, quantifier or modal.
     pub(super) fn opposite(&self, ours: Spot<'a>) -> Option<Doubt> {
         let word = ours.word();
-        let bar = match self.same(ours) {
-            Some((_, own)) => own + OPPOSITE_MARGIN,
-            None if self.index.has_near(word, &self.related) => OPPOSITE_MARGIN,
-            None => NEW_OPPOSITE_MARGIN,
-        };
+        let bar = self.same(ours).map_or(0.0, |it| it.1) + OPPOSITE_MARGIN;
         self.rival(ours, bar, |it| word.opposes(it.word()) && it.word().is_denied == word.is_denied)
     }
 
