@@ -23,7 +23,7 @@ fn assign(node: &Node, task: Value) -> Result<String> {
 }
 
 fn claim(token: &str, node: &Node) -> Result<Value> {
-    Ok(call_as(token, node, "POST /api/agents/claim", &json!({}))?.1["title"].take())
+    Ok(call_as(token, node, "POST /api/agents/claim", &json!({}))?.1["task"]["title"].take())
 }
 
 fn post(token: &str, node: &Node, id: &str, result: Value) -> Result<(u16, Value)> {

@@ -45,7 +45,7 @@ impl Command {
                 "no agents; `bundlefabric token create --scope agent --name NAME` makes one",
             ),
             Self::Claim { wait } => {
-                let task = api.call(ClaimTask { wait_seconds: wait }).await?;
+                let task = api.call(ClaimTask { wait_seconds: wait }).await?.task;
                 out.data(&task, |task| {
                     task.as_ref()
                         .map(|it| format!("{}\n{}", it.id, it.intent()))

@@ -8,7 +8,7 @@ use crate::tasks::Task;
 
 calls! {
     GET "/api/agents" ListAgents => Vec<Agent>, for Agent;
-    POST "/api/agents/claim" ClaimTask => Option<Task>, for Agent;
+    POST "/api/agents/claim" ClaimTask => Claimed, for Agent;
     POST "/api/tasks/{id}/result" PostResult => Task, for Agent;
 }
 
@@ -45,13 +45,20 @@ pub struct ListAgents {
     pub cursor: Option<String>,
 }
 
-/// Take the most urgent of the tasks that wait for this agent. The reply is null if none does.
+/// Take the most urgent of the tasks that wait for this agent.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ClaimTask {
     /// How long to wait for one to come, up to an hour.
     #[serde(default)]
     pub wait_seconds: u32,
+}
+
+/// What an agent is to work on.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Claimed {
+    /// Null if no task waits for it.
+    pub task: Option<Task>,
 }
 
 /// Hand in the result of a task. Replies when the gate has passed or held it.

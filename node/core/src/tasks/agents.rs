@@ -6,7 +6,7 @@ use agent::{Ending, Entry, Posted};
 use api::{
     Kind,
     access::{Scope, Token},
-    agents::{Agent, AgentStatus, ClaimTask, ListAgents, PostResult},
+    agents::{Agent, AgentStatus, ClaimTask, Claimed, ListAgents, PostResult},
     tasks::{Status, Task},
 };
 use gate::Threshold;
@@ -45,7 +45,7 @@ impl Node {
     }
 
     /// Gives an agent the most urgent of the tasks that wait for it, and nobody else that one.
-    pub async fn claim_task(&self, actor: &Actor, call: ClaimTask) -> Result<Option<Task>> {
+    pub async fn claim_task(&self, actor: &Actor, call: ClaimTask) -> Result<Claimed> {
         let name = self.at_work(actor)?;
         let claimed = async {
             loop {
@@ -62,7 +62,7 @@ impl Node {
             }
         };
         let wait = Duration::from_secs(call.wait_seconds.min(LONGEST_WAIT).into());
-        tokio::time::timeout(wait, claimed).await.unwrap_or(Ok(None))
+        tokio::time::timeout(wait, claimed).await.unwrap_or(Ok(None)).map(|task| Claimed { task })
     }
 
     fn claim(&self, change: &Change, actor: &Actor, name: &str) -> Result<Option<Task>> {
