@@ -18,6 +18,7 @@ mod fusion;
 mod gate;
 mod gitea;
 mod holders;
+mod hook;
 mod http;
 mod installs;
 mod keys;

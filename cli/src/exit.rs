@@ -1,4 +1,4 @@
-//! Exit codes. Wrong usage, 2, is clap's.
+//! Exit codes.
 
 use std::process::ExitCode;
 
@@ -8,6 +8,8 @@ use api::tasks::{Outcome, Task};
 pub(crate) enum Exit {
     Done = 0,
     Failed = 1,
+    /// As clap exits. From a hook, it also stops the agent's tool.
+    WrongUsage = 2,
     NeedsConsent = 3,
     Held = 4,
     Uncovered = 5,

@@ -9,10 +9,9 @@ mod paths;
 mod session;
 mod show;
 
-use std::{path::PathBuf, process::ExitCode, time::Duration};
+use std::{path::PathBuf, process::ExitCode};
 
 use clap::Parser;
-use tokio::runtime::Builder;
 
 use crate::{commands::Command, exit::Exit, output::Output, session::Target};
 
@@ -55,11 +54,5 @@ type Result<T = Exit> = std::result::Result<T, api::Error>;
 fn main() -> ExitCode {
     let Cli { home, node, json, command } = Cli::parse();
     let out = Output { json };
-    // Threads that are kept for blocking work keep their memory too.
-    let runtime =
-        Builder::new_multi_thread().enable_all().thread_keep_alive(Duration::from_secs(1)).build();
-    let runtime = runtime.map_err(|cause| api::Kind::Internal.error(cause));
-    let result =
-        runtime.and_then(|runtime| runtime.block_on(command.run(&Target { home, node }, out)));
-    result.unwrap_or_else(|error| out.failure(&error)).into()
+    command.run(Target { home, node }, out).unwrap_or_else(|error| out.failure(&error)).into()
 }

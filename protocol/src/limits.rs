@@ -66,6 +66,8 @@ impl Limits {
     pub const REQUEST: Limit = Limit::new(MIB, "a JSON request", "1 MiB");
     /// Bytes of an intent or a command.
     pub const INTENT: Limit = Limit::new(64 * KIB, "an intent or a command", "64 KiB");
+    /// Bytes of what a coding agent sends to `gate hook`, which has the text of a file to write.
+    pub const HOOK_EVENT: Limit = Limit::new(16 * MIB, "a hook's event", "16 MiB");
     /// Bytes of a tool's output that are kept.
     pub const TOOL_OUTPUT: Limit = Limit::new(MIB, "a tool's output", "1 MiB");
 }

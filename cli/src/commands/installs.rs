@@ -68,11 +68,11 @@ impl Command {
             Self::Install { check: true, common, .. } => report(
                 out,
                 "checked",
-                &api.call(CheckInstalls { place: common.place()?, upstream }).await?,
+                &api.call(CheckInstalls { place: place(common.global)?, upstream }).await?,
             ),
             Self::Install { refs, agents, name, update, force, yes, common, .. } => {
                 let (place, mcp, pause) =
-                    (common.place()?, common.mcp, !yes && Output::has_person());
+                    (place(common.global)?, common.mcp, !yes && Output::has_person());
                 let call = Install {
                     place,
                     refs,
@@ -105,34 +105,25 @@ impl Command {
             Self::Uninstall { refs, common } => report(
                 out,
                 "uninstalled",
-                &api.call(Uninstall { place: common.place()?, refs, mcp: common.mcp }).await?,
+                &api.call(Uninstall { place: place(common.global)?, refs, mcp: common.mcp }).await?,
             ),
         };
         Session::with(&target.home()?, out, work).await
     }
 }
 
-impl Common {
-    /// The project is the nearest folder with a lockfile, else the git repository, else this folder.
-    fn place(&self) -> Result<Place> {
-        if self.global {
-            return User::current()
-                .map(Place::Global)
-                .ok_or_else(|| Kind::Invalid.error("HOME is not set"));
-        }
-        let here = std::env::current_dir().map_err(|cause| {
-            Kind::Invalid.error(format!("can't tell which folder this is: {cause}"))
-        })?;
-        let below_home =
-            |folder: &&std::path::Path| Some(*folder) != std::env::home_dir().as_deref();
-        let repository = || {
-            here.ancestors()
-                .take_while(below_home)
-                .find(|folder| folder.join(".git").exists())
-                .map(Into::into)
-        };
-        Ok(Place::Project(Lock::project_of(&here).or_else(repository).unwrap_or(here)))
+/// The project is the nearest folder with a lockfile, else the git repository, else this folder.
+pub(super) fn place(global: bool) -> Result<Place> {
+    if global {
+        return User::current()
+            .map(Place::Global)
+            .ok_or_else(|| Kind::Invalid.error("HOME is not set"));
     }
+    let here = std::env::current_dir().map_err(|cause| {
+        Kind::Invalid.error(format!("can't tell which folder this is: {cause}"))
+    })?;
+    let repository = || Place::repository_of(&here).map(Into::into);
+    Ok(Place::Project(Lock::project_of(&here).or_else(repository).unwrap_or(here)))
 }
 
 fn report(out: Output, verb: &str, done: &Installation) -> Result {

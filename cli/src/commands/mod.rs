@@ -12,6 +12,7 @@ mod evaluate;
 mod factory;
 mod follow;
 mod gate;
+mod hook;
 mod installs;
 mod intents;
 mod key;
@@ -25,8 +26,11 @@ mod testnet;
 mod tokens;
 mod trust;
 
+use std::time::Duration;
+
 use api::{Call, Kind};
 use clap::{CommandFactory, Subcommand};
+use tokio::runtime::{Builder, Runtime};
 
 use crate::{
     Cli, Exit, Output, Result,
@@ -37,6 +41,9 @@ use crate::{
 pub(crate) enum Command {
     #[command(flatten)]
     Api(ApiCommand),
+    /// Review what the gate holds, have it judge something, or set it before a coding agent
+    #[command(subcommand)]
+    Gate(Gate),
     #[command(flatten)]
     Installs(installs::Command),
     /// Serve the Model Context Protocol on stdin and stdout, for a coding agent
@@ -64,6 +71,14 @@ pub(crate) enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
+#[derive(Subcommand)]
+pub(crate) enum Gate {
+    #[command(flatten)]
+    Api(gate::Command),
+    /// Judge a coding agent's next tool call, given on stdin, or set the agent up to send them
+    Hook(hook::Command),
+}
+
 /// The commands that only call the API.
 #[derive(Subcommand)]
 pub(crate) enum ApiCommand {
@@ -84,9 +99,6 @@ pub(crate) enum ApiCommand {
     Trust(trust::Command),
     /// Check this node, its models and tools and the way to each friend, and say what to do about any fault
     Doctor,
-    /// Review what the gate holds, or have it judge something
-    #[command(subcommand)]
-    Gate(gate::Command),
     /// List, read, cancel and retry tasks
     #[command(subcommand)]
     Task(tasks::Command),
@@ -105,9 +117,21 @@ pub(crate) enum ApiCommand {
 }
 
 impl Command {
-    pub(crate) async fn run(self, target: &Target, out: Output) -> Result {
+    pub(crate) fn run(self, target: Target, out: Output) -> Result {
+        match self {
+            // An agent waits for this before every tool, so it starts no runtime.
+            Self::Gate(Gate::Hook(hook)) if hook.is_event() => hook.answer(target, out),
+            command => runtime()?.block_on(command.run_async(&target, out)),
+        }
+    }
+
+    async fn run_async(self, target: &Target, out: Output) -> Result {
         match self {
             Self::Api(command) => target.with(out, async |api| command.run(api).await).await,
+            Self::Gate(Gate::Api(command)) => {
+                target.with(out, async |api| command.run(api).await).await
+            }
+            Self::Gate(Gate::Hook(hook)) => hook.set_up(target, out).await,
             Self::Installs(command) => command.run(target, out).await,
             Self::Mcp => mcp::run(target).await,
             Self::Daemon(command) => command.run(target, out).await,
@@ -144,13 +168,19 @@ impl ApiCommand {
             Self::Token(command) => command.run(api).await,
             Self::Trust(command) => command.run(api).await,
             Self::Doctor => doctor::run(api).await,
-            Self::Gate(command) => command.run(api).await,
             Self::Chat(chat) => chat.run(api).await,
             Self::Memory(command) => command.run(api).await,
             Self::Task(command) => command.run(api).await,
             Self::Audit(command) => command.run(api).await,
         }
     }
+}
+
+fn runtime() -> Result<Runtime> {
+    // Threads that are kept for blocking work keep their memory too.
+    let runtime =
+        Builder::new_multi_thread().enable_all().thread_keep_alive(Duration::from_secs(1)).build();
+    runtime.map_err(|cause| Kind::Internal.error(cause))
 }
 
 /// Makes a call. If it needs consent and a person gives it, makes it again with that.

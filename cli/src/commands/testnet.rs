@@ -58,6 +58,9 @@ pub(crate) enum Command {
         /// The size of that catalog
         #[arg(long, value_name = "N", default_value_t = 100_000, requires = "mesh", value_parser = clap::value_parser!(u32).range(1..200_000))]
         manifests: u32,
+        /// Measure `gate hook` instead, beside `cc-safety-net` on the PATH
+        #[arg(long, group = "suite")]
+        hook: bool,
         /// Measure a slow link and reconnections instead, in network namespaces; needs root
         #[arg(long, group = "suite")]
         network: bool,
@@ -139,6 +142,7 @@ impl Command {
                 docs,
                 mesh,
                 manifests,
+                hook,
                 network,
                 quality,
                 search,
@@ -150,6 +154,7 @@ impl Command {
                     None if let Some(set) = quality => Suite::Quality(set),
                     None if let Some(documents) = search => Suite::Search(documents),
                     None if mesh => Suite::Mesh { manifests: manifests as usize },
+                    None if hook => Suite::Hook,
                     None if network => Suite::Network,
                     None if tasks => Suite::Tasks,
                     None => Suite::Sharing,

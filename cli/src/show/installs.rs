@@ -1,8 +1,8 @@
-//! Skills in agents' folders.
+//! Skills in agents' folders, and the hook in their settings.
 
 use std::{collections::BTreeSet, path::Path};
 
-use api::installs::Installation;
+use api::{hook::HookSetting, installs::Installation};
 use console::style;
 
 use super::count;
@@ -32,4 +32,13 @@ pub(crate) fn installation(verb: &str, Installation { skills, .. }: &Installatio
         .into_iter()
         .map(|folder| style(format!("in {}", folder.display())).dim().to_string());
     changed.chain(folders).chain(others).map(|line| line + "\n").collect()
+}
+
+/// A line for each agent: the word for a file that `changed` or for one that stayed the `same`.
+pub(crate) fn hook_settings(settings: &[HookSetting], changed: &str, same: &str) -> String {
+    let line = |it: &HookSetting| {
+        let verb = if it.changed { style(changed).green() } else { style(same).dim() };
+        format!("{}: {verb} {}\n", style(it.agent).bold(), it.file.display())
+    };
+    settings.iter().map(line).collect()
 }

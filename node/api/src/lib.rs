@@ -27,6 +27,7 @@ pub mod doctor;
 mod error;
 pub mod evaluate;
 pub mod factory;
+pub mod hook;
 pub mod installs;
 pub mod memory;
 pub mod modules;

@@ -14,6 +14,7 @@ mod engines;
 mod error;
 mod events;
 mod home;
+pub mod hook;
 mod installs;
 mod keys;
 mod ledger;

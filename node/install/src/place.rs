@@ -1,4 +1,4 @@
-//! Where each agent reads skills and MCP servers, in a project and for a user.
+//! Where each agent reads skills, MCP servers and hooks, in a project and for a user.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -8,7 +8,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Agent, DiskError, disk};
+use crate::{Agent, DiskError, Hook, disk};
 
 /// The folder that all agents but Claude Code read.
 const SHARED_SKILLS: &str = ".agents/skills";
@@ -81,6 +81,13 @@ impl User {
 }
 
 impl Place {
+    /// The git repository that `folder` is in. One that holds the user's whole home is no project.
+    pub fn repository_of(folder: &Path) -> Option<&Path> {
+        let home = env::home_dir();
+        let mut below_home = folder.ancestors().take_while(|it| Some(*it) != home.as_deref());
+        below_home.find(|it| it.join(".git").exists())
+    }
+
     /// The agents that show signs of use here. If none does, two whose folders reach all six.
     pub fn agents(&self) -> BTreeSet<Agent> {
         let used: BTreeSet<_> = Agent::ALL.into_iter().filter(|agent| self.uses(*agent)).collect();
@@ -111,6 +118,23 @@ impl Place {
                 Agent::GithubCopilot => user.settings(agent).join("mcp-config.json"),
                 Agent::OpenCode => opencode_config(&user.settings(agent)),
             },
+        })
+    }
+
+    /// The real file in which an agent looks for hooks. It need not exist.
+    pub(crate) fn hook_file(&self, hook: Hook) -> Result<PathBuf, PlaceError> {
+        self.resolve(match self {
+            Self::Project(root) => root.join(match hook {
+                // The hook names a path on this machine, so it goes where a team does not share it.
+                Hook::ClaudeCode => ".claude/settings.local.json",
+                Hook::Codex => ".codex/hooks.json",
+                Hook::Cursor => ".cursor/hooks.json",
+                Hook::GeminiCli => ".gemini/settings.json",
+            }),
+            Self::Global(user) => user.settings(hook.into()).join(match hook {
+                Hook::ClaudeCode | Hook::GeminiCli => "settings.json",
+                Hook::Codex | Hook::Cursor => "hooks.json",
+            }),
         })
     }
 

@@ -2,6 +2,7 @@
 
 mod docs;
 mod git;
+mod hook;
 mod mesh;
 mod network;
 mod observer;
@@ -34,6 +35,8 @@ pub enum Suite {
     Quality(PathBuf),
     /// Vectors for the documents in this folder, and search on a large node.
     Search(PathBuf),
+    /// `gate hook`, beside the hook of cc-safety-net.
+    Hook,
     /// Tasks and conversations, with a model that answers at once.
     Tasks,
 }
@@ -63,6 +66,7 @@ pub fn bench(program: &Program, runs: usize, suite: Suite) -> Result<Vec<Figure>
         Suite::Search(documents) => search::measure(program, folder, &documents, &mut samples)?,
         Suite::Docs(docs) => docs::measure(program, folder, &docs, runs, &mut samples)?,
         Suite::Tasks => tasks::measure(program, folder, runs, &mut samples)?,
+        Suite::Hook => hook::measure(program, folder, runs, &mut samples)?,
         Suite::Network => network::measure(program, folder, runs, &mut samples)?,
         Suite::Mesh { manifests } => mesh::measure(program, folder, manifests, runs, &mut samples)?,
     }

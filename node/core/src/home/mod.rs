@@ -42,6 +42,13 @@ pub struct Home {
 impl Home {
     /// The home at `path`, or in the platform's data folder. It is made if it is not there.
     pub fn at(path: Option<&Path>) -> Result<Self> {
+        let Self { root } = Self::unmade(path)?;
+        make_private(&root)?;
+        Ok(Self { root: root.canonicalize().map_err(Error::disk(&root))? })
+    }
+
+    /// The same, only to look at: it need not be there.
+    pub(crate) fn unmade(path: Option<&Path>) -> Result<Self> {
         let root = match path {
             Some(path) => path.to_owned(),
             None => etcetera::base_strategy::choose_native_strategy()
@@ -51,8 +58,12 @@ impl Home {
                 .data_dir()
                 .join("bundlefabric"),
         };
-        make_private(&root)?;
-        Ok(Self { root: root.canonicalize().map_err(Error::disk(&root))? })
+        Ok(Self { root: real(&std::path::absolute(&root).map_err(Error::disk(&root))?) })
+    }
+
+    /// Whether it is the one that is meant when none is named.
+    pub fn is_usual(&self) -> bool {
+        Self::unmade(None).is_ok_and(|usual| usual.root == self.root)
     }
 
     /// Where it is: an absolute path with no link in it.

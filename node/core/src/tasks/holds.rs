@@ -130,7 +130,7 @@ impl Node {
         })
     }
 
-    fn redacted(&self, assessment: &Assessment) -> Assessment {
+    pub(crate) fn redacted(&self, assessment: &Assessment) -> Assessment {
         let redact = |text| self.ledger.secrets.redact(text).into_owned();
         let findings = assessment.findings().iter();
         findings

@@ -1,32 +1,19 @@
 //! Edits a config in JSON, which may have comments.
 
-use jsonc_parser::{
-    ParseOptions,
-    cst::{CstInputValue, CstObject, CstRootNode},
-};
 use serde_json::{Value, json};
 
-use super::{Fault, SERVER};
-use crate::Agent;
-
-/// What agents accept beyond JSON: comments and trailing commas.
-const SYNTAX: ParseOptions = ParseOptions {
-    allow_comments: true,
-    allow_trailing_commas: true,
-    allow_loose_object_property_names: false,
-    allow_missing_commas: false,
-    allow_single_quoted_strings: false,
-    allow_hexadecimal_numbers: false,
-    allow_unary_plus_numbers: false,
-    allow_bare_decimal_point_numbers: false,
-    allow_non_finite_numbers: false,
-    allow_extended_string_escapes: false,
+use super::SERVER;
+use crate::{
+    Agent,
+    settings::{
+        Fault,
+        json::{Syntax, input, object, parse, top},
+    },
 };
 
 pub(super) fn add(text: &str, agent: Agent, args: &[String]) -> Result<Option<String>, Fault> {
-    let root = parse(text)?;
-    let top = root.object_value_or_create().ok_or_else(|| Fault::Shape("the top level".into()))?;
-    let entry = object(&object(&top, servers_key(agent))?, SERVER)?;
+    let root = parse(text, Syntax::Commented)?;
+    let entry = object(&object(&top(&root)?, servers_key(agent))?, SERVER)?;
     if entry.get("url").or_else(|| entry.get("httpUrl")).is_some() {
         return Err(Fault::Remote);
     }
@@ -45,7 +32,7 @@ pub(super) fn add(text: &str, agent: Agent, args: &[String]) -> Result<Option<St
 }
 
 pub(super) fn remove(text: &str, agent: Agent) -> Result<Option<String>, Fault> {
-    let root = parse(text)?;
+    let root = parse(text, Syntax::Commented)?;
     let servers = root.object_value().and_then(|top| top.object_value(servers_key(agent)));
     Ok(servers.and_then(|servers| servers.get(SERVER)).map(|entry| {
         entry.remove();
@@ -64,23 +51,4 @@ fn settings(agent: Agent, args: &[String]) -> Vec<(&'static str, Value)> {
     } else {
         vec![("type", json!("stdio")), ("command", json!(SERVER)), ("args", json!(args))]
     }
-}
-
-/// A setting, which is a word or a list of words, as the editor takes it.
-fn input(value: &Value) -> CstInputValue {
-    match value {
-        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        word => word.as_str().unwrap_or_default().into(),
-    }
-}
-
-fn parse(text: &str) -> Result<CstRootNode, Fault> {
-    CstRootNode::parse(text, &SYNTAX).map_err(|error| Fault::Invalid {
-        line: error.line_display(),
-        cause: error.kind().to_string(),
-    })
-}
-
-fn object(parent: &CstObject, key: &str) -> Result<CstObject, Fault> {
-    parent.object_value_or_create(key).ok_or_else(|| Fault::shape_of(key))
 }

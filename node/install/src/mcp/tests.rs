@@ -1,11 +1,11 @@
 use serde_json::{Value, json};
 
-use crate::{Agent, McpError, Place, fixtures::Scratch};
+use crate::{Agent, SettingsError, Place, fixtures::Scratch};
 
 const JSON: (Agent, &str) = (Agent::Cursor, "project/.cursor/mcp.json");
 const TOML: (Agent, &str) = (Agent::Codex, "project/.codex/config.toml");
 
-fn add(place: &Place, agent: Agent) -> Result<bool, McpError> {
+fn add(place: &Place, agent: Agent) -> Result<bool, SettingsError> {
     place.add_mcp(agent, &["mcp".into()]).map(|(_, changed)| changed)
 }
 
@@ -112,7 +112,7 @@ fn a_linked_config_is_edited_for_a_user_and_refused_for_a_project() {
     scratch.link("project/.cursor/mcp.json", "../../dotfiles/mcp.json");
     scratch.link("home/.cursor/mcp.json", "../../dotfiles/mcp.json");
 
-    assert!(matches!(add(&scratch.project(), Agent::Cursor), Err(McpError::Place(_))));
+    assert!(matches!(add(&scratch.project(), Agent::Cursor), Err(SettingsError::Place(_))));
     assert_eq!(scratch.text("dotfiles/mcp.json"), "{}");
 
     add(&scratch.global(&[]), Agent::Cursor).unwrap();

@@ -2,7 +2,8 @@
 
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, TomlError, Value};
 
-use super::{Fault, SERVER};
+use super::SERVER;
+use crate::settings::Fault;
 
 const SERVERS: &str = "mcp_servers";
 
