@@ -116,7 +116,7 @@ fn a_pass_grants_nothing_and_makes_no_home() -> Result<()> {
     for agent in AGENTS {
         let unknown = desk.event(agent, "mcp__notes__search", json!({ "command": RESET }));
         for event in [desk.shell(agent, "npm install && rm -rf node_modules"), unknown] {
-            let expected = if agent == "cursor" { "{\"permission\":\"allow\"}\n" } else { "" };
+            let expected = if agent == "cursor" { "{}\n" } else { "" };
             assert_eq!(desk.reply(&["--home", "../unmade"], &event)?, expected);
         }
     }
@@ -279,16 +279,31 @@ fn install_finds_the_agents_in_use_and_keeps_their_settings() -> Result<()> {
 fn the_installed_command_runs_from_any_path_and_refuses_once_the_program_is_gone() -> Result<()> {
     let desk = Desk::new()?;
     let home = desk.world.path("it's my $HOME");
-    let mut install = desk.command(&["--install", "--global", "--agent", "codex", "--home"])?;
-    Ran::from(install.arg(&home))?.exited(0)?;
-    let hooks: Value = serde_json::from_str(&desk.world.read("user/.codex/hooks.json")?)?;
-    let command = hooks["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str();
-    let command = command.context("it has a command")?;
-    let run = |command: &str| {
-        desk.send(Command::new("/bin/sh").args(["-c", command]).env_clear(), &desk.shell("codex", RESET))
+    let mut install = desk.command(&["--install", "--global", "--agent", &AGENTS.join(",")])?;
+    Ran::from(install.arg("--home").arg(&home))?.exited(0)?;
+    let installed = |file: &str, handler: &str| -> Result<String> {
+        let settings: Value = serde_json::from_str(&desk.world.read(&format!("user/{file}"))?)?;
+        let command = settings.pointer(&format!("/hooks/{handler}/command")).and_then(Value::as_str);
+        Ok(command.context("it has a command")?.into())
     };
-    assert_has(&run(command)?.exited(0)?.stdout, "DESTRUCTIVE_ACTION");
+    let (claude, codex, cursor, gemini) = (
+        installed(".claude/settings.json", "PreToolUse/0/hooks/0")?,
+        installed(".codex/hooks.json", "PreToolUse/0/hooks/0")?,
+        installed(".cursor/hooks.json", "preToolUse/0")?,
+        installed(".gemini/settings.json", "BeforeTool/0/hooks/0")?,
+    );
+    let run = |command: &str, event: &str| {
+        desk.send(Command::new("/bin/sh").args(["-c", command]).env_clear(), event)
+    };
+    for (agent, command) in [("claude-code", &claude), ("codex", &codex), ("gemini-cli", &gemini)] {
+        let event = desk.shell(agent, RESET);
+        assert_has(&run(command, &event)?.exited(0)?.stdout, "DESTRUCTIVE_ACTION");
+        assert_has(&run(&command.replacen('/', "/gone/", 1), &event)?.exited(2)?.stderr, "/gone/");
+    }
+    for command in [claude, cursor] {
+        let as_cursor_does = format!("{command} <<'EOF'\n{}\nEOF", desk.shell("cursor", RESET));
+        assert_has(&run(&as_cursor_does, "")?.exited(0)?.stdout, "DESTRUCTIVE_ACTION");
+    }
     assert_has(&Ran::from(&mut program().command(&home, &["audit", "list"]))?.stdout, "hook.held");
-    assert!(!run(&format!("/gone{command}"))?.exited(2)?.stderr.is_empty());
     Ok(())
 }

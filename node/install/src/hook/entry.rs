@@ -39,14 +39,23 @@ impl Hook {
     }
 
     fn command(self, program: &[&str]) -> String {
+        let (before, after) = self.frame();
         // Gemini CLI puts in the value of a `$NAME` even between quotes.
-        shell_words::join(program).replace('$', "$''") + &self.command_end()
+        [before, &shell_words::join(program).replace('$', "$''"), &after].concat()
     }
 
-    /// By this our entry is known. Agents run the tool when a hook crashes or is missing, unless
-    /// its exit code is 2.
-    fn command_end(self) -> String {
-        format!(" gate hook --agent {self} || exit 2")
+    /// What stands around the program's words, and by which our entry is known.
+    ///
+    /// An agent runs the tool when its hook crashes or is missing, unless the exit code is 2.
+    /// Cursor has `failClosed` for that. It hands over the event by adding a heredoc to the
+    /// command, also to Claude Code's, and that must reach the program.
+    fn frame(self) -> (&'static str, String) {
+        let (before, after) = match self {
+            Self::ClaudeCode => ("{ ", " || exit 2; }"),
+            Self::Codex | Self::GeminiCli => ("", " || exit 2"),
+            Self::Cursor => ("", ""),
+        };
+        (before, format!(" gate hook --agent {self}{after}"))
     }
 
     /// It has no matcher, so that the tools of a later version need no new entry.
@@ -93,7 +102,7 @@ impl Hook {
     }
 
     fn remove(self, text: &str) -> Result<Option<String>, Fault> {
-        let root = parse(text, Syntax::Commented)?;
+        let root = parse(text, Syntax::Loose)?;
         let hooks = root.object_value().and_then(|top| top.object_value("hooks"));
         let list = hooks.and_then(|hooks| hooks.array_value(self.event_name()));
         let Some(list) = list.filter(|list| !self.ours(list).is_empty()) else { return Ok(None) };
@@ -115,7 +124,7 @@ impl Hook {
     }
 
     fn is_ours(self, handler: &CstObject) -> bool {
-        command_of(handler).is_some_and(|command| command.ends_with(&self.command_end()))
+        command_of(handler).is_some_and(|command| command.ends_with(&self.frame().1))
     }
 }
 

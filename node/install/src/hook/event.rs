@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, Read},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use protocol::{LimitExceeded, Limits};
@@ -86,9 +86,17 @@ impl Event {
         if actions.is_empty() {
             return Ok(None);
         }
-        let mut folders = self.cwd.iter().chain(self.workspace_roots.iter().flatten());
-        let workspace = folders.find(|it| it.is_absolute()).ok_or(EventError::Lacks("cwd"))?;
-        let cwd = workspace.join(input.folder().unwrap_or_default());
-        Ok(Some(ToolCall { workspace: workspace.clone(), cwd, actions }))
+        let here = self.cwd.as_deref().filter(|cwd| cwd.is_absolute());
+        let workspace = self.root_of(input.file().map(Path::new).or(here)).or(here);
+        let workspace = workspace.ok_or(EventError::Lacks("cwd"))?;
+        let cwd = here.unwrap_or(workspace).join(input.folder().unwrap_or_default());
+        Ok(Some(ToolCall { workspace: workspace.into(), cwd, actions }))
+    }
+
+    /// Of the folders that Cursor has open, the one that `path` is in, else the first.
+    fn root_of(&self, path: Option<&Path>) -> Option<&Path> {
+        let mut roots = self.workspace_roots.iter().flatten().map(PathBuf::as_path);
+        let around = roots.clone().find(|root| path.is_some_and(|path| path.starts_with(root)));
+        around.or_else(|| roots.next())
     }
 }

@@ -18,12 +18,11 @@ pub enum Reply {
 }
 
 impl Reply {
-    /// Leaves the call to the agent's own permissions.
+    /// Leaves the call to the agent's own permissions. An "allow" would skip Claude Code's prompt.
     pub fn pass(hook: Option<Hook>) -> Self {
         Self::Said(match hook {
-            // Cursor takes silence for a failure. Its "allow" waives none of its own approvals.
-            Some(Hook::Cursor) => json!({ "permission": "allow" }).to_string(),
-            // An "allow" would skip Claude Code's own prompt.
+            // Cursor takes silence for a failure.
+            Some(Hook::Cursor) => "{}".into(),
             _ => String::new(),
         })
     }
@@ -45,7 +44,7 @@ impl Reply {
         let reply = match hook {
             Hook::ClaudeCode => decide("ask", reason),
             Hook::Codex => decide("deny", &denied),
-            // Cursor's terminal client shows its model the `user_message` alone.
+            // Whatever its reference says, Cursor gives its model the `user_message`.
             Hook::Cursor => {
                 json!({ "permission": "deny", "user_message": denied, "agent_message": denied })
             }

@@ -63,6 +63,16 @@ fn a_command_starts_in_the_folder_that_its_tool_names() {
 }
 
 #[test]
+fn of_several_open_folders_a_file_belongs_to_its_own() {
+    let event = json!({
+        "hook_event_name": "preToolUse", "workspace_roots": ["/app", "/lib"],
+        "tool_name": "Write", "tool_input": { "file_path": "/lib/a.rs" },
+    });
+    let call = Event::read(event.to_string().as_bytes()).unwrap().call(Some(Hook::Cursor));
+    assert_eq!(call.unwrap().unwrap().workspace.as_os_str(), "/lib");
+}
+
+#[test]
 fn an_entry_joins_the_users_own_and_leaves_no_trace() {
     let scratch = Scratch::new();
     let (place, before) = (
@@ -82,7 +92,7 @@ fn an_entry_joins_the_users_own_and_leaves_no_trace() {
 fn an_entry_that_the_user_has_changed_gets_only_the_new_path() {
     let scratch = Scratch::new();
     let file = |handlers: Value| json!({ "hooks": { "PreToolUse": [{ "matcher": "Bash", "hooks": handlers }] } });
-    let ours = |program| json!({ "command": format!("{program} gate hook --agent claude-code || exit 2"), "timeout": 99 });
+    let ours = |program| json!({ "command": format!("{{ {program} gate hook --agent claude-code || exit 2; }}"), "timeout": 99 });
     let theirs = json!({ "command": "lint" });
     scratch.put(CLAUDE, &file(json!([ours("/old/bf"), theirs])).to_string());
     assert!(add(&scratch.project(), Hook::ClaudeCode, "/new/bf").unwrap());

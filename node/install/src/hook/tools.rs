@@ -63,7 +63,7 @@ impl<'a> Input<'a> {
                 none if none.is_empty() => return Err(EventError::EmptyPatch),
                 files => files,
             },
-            "WebFetch" => vec![Action::Fetch(self.needed(&["url"])?.into())],
+            "WebFetch" | "Fetch" => vec![Action::Fetch(self.needed(&["url"])?.into())],
             "web_fetch" => {
                 let texts = ["url", "prompt"].into_iter().filter_map(|key| self.0[key].as_str());
                 let urls = texts.flat_map(str::split_whitespace).filter(|it| it.contains("://"));
@@ -78,9 +78,14 @@ impl<'a> Input<'a> {
         self.text(&["working_directory", "cwd", "dir_path"])
     }
 
+    /// The file or folder that a tool is about, if it was given one.
+    pub(super) fn file(self) -> Option<&'a str> {
+        self.text(FILE)
+    }
+
     /// A search shows lines of the files under its path that match its pattern of names.
     fn search(self) -> Vec<Action> {
-        let path = Path::new(self.text(FILE).unwrap_or("."));
+        let path = Path::new(self.file().unwrap_or("."));
         let names = self.text(&["glob", "include_pattern"]).filter(|it| !it.starts_with('!'));
         let paths = [path.into()].into_iter().chain(names.map(|names| path.join(names)));
         paths.map(Action::Read).collect()

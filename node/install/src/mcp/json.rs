@@ -12,7 +12,7 @@ use crate::{
 };
 
 pub(super) fn add(text: &str, agent: Agent, args: &[String]) -> Result<Option<String>, Fault> {
-    let root = parse(text, Syntax::Commented)?;
+    let root = parse(text, Syntax::Loose)?;
     let entry = object(&object(&top(&root)?, servers_key(agent))?, SERVER)?;
     if entry.get("url").or_else(|| entry.get("httpUrl")).is_some() {
         return Err(Fault::Remote);
@@ -32,7 +32,7 @@ pub(super) fn add(text: &str, agent: Agent, args: &[String]) -> Result<Option<St
 }
 
 pub(super) fn remove(text: &str, agent: Agent) -> Result<Option<String>, Fault> {
-    let root = parse(text, Syntax::Commented)?;
+    let root = parse(text, Syntax::Loose)?;
     let servers = root.object_value().and_then(|top| top.object_value(servers_key(agent)));
     Ok(servers.and_then(|servers| servers.get(SERVER)).map(|entry| {
         entry.remove();

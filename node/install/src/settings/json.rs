@@ -12,14 +12,15 @@ use super::Fault;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Syntax {
     Strict,
-    /// Also comments and trailing commas.
     Commented,
+    /// Trailing commas as well.
+    Loose,
 }
 
 pub(crate) fn parse(text: &str, syntax: Syntax) -> Result<CstRootNode, Fault> {
     let options = ParseOptions {
-        allow_comments: syntax == Syntax::Commented,
-        allow_trailing_commas: syntax == Syntax::Commented,
+        allow_comments: syntax != Syntax::Strict,
+        allow_trailing_commas: syntax == Syntax::Loose,
         allow_loose_object_property_names: false,
         allow_missing_commas: false,
         allow_single_quoted_strings: false,
