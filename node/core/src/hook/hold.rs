@@ -36,7 +36,7 @@ impl Node {
 /// The hold on a call that could not be judged.
 pub(super) fn unjudged(agent: Option<Hook>, actions: &[Action], cause: &Error) -> RecordHold {
     let why = format!("the gate can't judge this call: {}", cause.in_full());
-    let action = if actions.is_empty() { why.clone() } else { lines(actions) };
+    let action = format!("{why}\n{}", lines(actions)).trim_end().into();
     let finding = Finding { reason: Reason::OpaqueCommand, text: String::new(), why };
     RecordHold { agent, action, findings: vec![finding] }
 }

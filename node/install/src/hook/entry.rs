@@ -83,7 +83,8 @@ impl Hook {
     }
 
     fn add(self, text: &str, command: &str) -> Result<Option<String>, Fault> {
-        let root = parse(text, self.syntax())?;
+        // Codex skips a file that starts with a byte order mark.
+        let root = parse(text.trim_start_matches('\u{feff}'), self.syntax())?;
         let top = top(&root)?;
         if self == Self::Cursor && top.get("version").is_none() {
             top.append("version", 1.into());

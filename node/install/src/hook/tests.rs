@@ -113,6 +113,14 @@ fn a_shell_gets_back_each_word_as_it_was() {
 }
 
 #[test]
+fn a_byte_order_mark_is_dropped() {
+    let (scratch, file) = (Scratch::new(), "project/.codex/hooks.json");
+    scratch.put(file, "\u{feff}{}");
+    assert!(add(&scratch.project(), Hook::Codex, "bf").unwrap());
+    assert!(settings(&scratch, file)["hooks"]["PreToolUse"].is_array());
+}
+
+#[test]
 fn a_file_that_the_agent_would_skip_is_refused() {
     for (text, fault) in [
         ("{\n// mine\n}", "line 2"),
