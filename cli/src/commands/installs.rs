@@ -105,7 +105,8 @@ impl Command {
             Self::Uninstall { refs, common } => report(
                 out,
                 "uninstalled",
-                &api.call(Uninstall { place: place(common.global)?, refs, mcp: common.mcp }).await?,
+                &api.call(Uninstall { place: place(common.global)?, refs, mcp: common.mcp })
+                    .await?,
             ),
         };
         Session::with(&target.home()?, out, work).await

@@ -76,7 +76,9 @@ fn time(hook: &mut Command, project: &Path, command: &str) -> Result<f64> {
         }
         ran => ran?.exited(0)?.stdout,
     };
-    if reply.contains("permissionDecision") != (command == HELD) || reply.contains("not in the audit") {
+    if reply.contains("permissionDecision") != (command == HELD)
+        || reply.contains("not in the audit")
+    {
         return Err(Error::Unexpected(format!("a hook replied {reply:?} to `{command}`")));
     }
     Ok(took)

@@ -48,11 +48,13 @@ pub(super) fn lines<'a>(actions: impl IntoIterator<Item = &'a Action>) -> String
 /// What the agent shows its user or its model.
 pub(super) fn reason(findings: Vec<Finding>) -> String {
     let all: Assessment = findings.into_iter().collect();
-    let head = format!("Held by the BundleFabric gate: score {}, {}.", all.score(), all.risk_level());
-    let shown = all.findings().iter().take(SHOWN).map(|Finding { reason, text, why }| match &**text {
-        "" => format!("{reason}: {why}"),
-        text => format!("{reason} `{text}`: {why}"),
-    });
+    let head =
+        format!("Held by the BundleFabric gate: score {}, {}.", all.score(), all.risk_level());
+    let shown =
+        all.findings().iter().take(SHOWN).map(|Finding { reason, text, why }| match &**text {
+            "" => format!("{reason}: {why}"),
+            text => format!("{reason} `{text}`: {why}"),
+        });
     let more = all.findings().get(SHOWN..).filter(|more| !more.is_empty());
     let lines = [head].into_iter().chain(shown);
     let lines = lines.chain(more.map(|more| format!("and {} more", more.len())));

@@ -58,7 +58,8 @@ impl Node {
         }
         let _turn = self.installing.lock().await;
         let agents = BTreeSet::from_iter(agents);
-        let revisions: Result<Vec<_>, _> = blocking(|| agents.iter().map(|it| revise(*it)).collect());
+        let revisions: Result<Vec<_>, _> =
+            blocking(|| agents.iter().map(|it| revise(*it)).collect());
         let save = |(agent, revision): (Hook, Revision)| {
             let (file, changed) = blocking(|| revision.save()).map_err(Error::invalid)?;
             if changed {

@@ -33,7 +33,9 @@ impl Hook {
         match self {
             Self::ClaudeCode => "start Claude Code again; `/hooks` lists the hook",
             Self::Codex => "trust the hook with `/hooks` in Codex, which skips it until then",
-            Self::Cursor => "start Cursor again; it runs a project's hooks only in a trusted workspace",
+            Self::Cursor => {
+                "start Cursor again; it runs a project's hooks only in a trusted workspace"
+            }
             Self::GeminiCli => "start Gemini CLI again; it runs hooks only in a trusted folder",
         }
     }

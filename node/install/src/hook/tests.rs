@@ -52,7 +52,10 @@ fn a_search_reads_its_folder_and_the_names_that_it_asks_for() {
 #[test]
 fn a_prompt_fetches_each_address_in_it() {
     let input = json!({ "prompt": "Compare https://a.example/x and\nhttp://b.example" });
-    assert_eq!(actions("web_fetch", input), ["fetch https://a.example/x", "fetch http://b.example"]);
+    assert_eq!(
+        actions("web_fetch", input),
+        ["fetch https://a.example/x", "fetch http://b.example"]
+    );
 }
 
 #[test]

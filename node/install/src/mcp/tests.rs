@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::{Agent, SettingsError, Place, fixtures::Scratch};
+use crate::{Agent, Place, SettingsError, fixtures::Scratch};
 
 const JSON: (Agent, &str) = (Agent::Cursor, "project/.cursor/mcp.json");
 const TOML: (Agent, &str) = (Agent::Codex, "project/.codex/config.toml");
