@@ -3,7 +3,8 @@
 use std::net::{Ipv4Addr, Ipv6Addr};
 
 use super::judge::Judge;
-use super::{glob, rules};
+use super::value::UNKNOWN;
+use super::{glob, places, rules};
 
 const METADATA_NAMES: &str =
     "metadata.google.internal|metadata.goog|instance-data|instance-data.*.internal";
@@ -11,6 +12,12 @@ const SECRET_PARAMETERS: &str = "*access_token|*auth_token|refresh_token|private
     |*secret|password|passwd";
 /// How the keys of well-known services start.
 const TOKENS: &str = "ghp_*|gho_*|ghs_*|ghu_*|github_pat_*|glpat-*|sk-ant-*|sk-proj-*|sk_live_*|xox?-*|AKIA*|AIza*|npm_*|hf_*";
+/// The routes of a node that only a person may call, under names that other services do not use.
+const GATE_ROUTES: &str = "*/api/enforcement/approve*|*/api/enforcement/reject*|*/api/bundles/fetch*|*/api/friends/confirm*\
+    |*/api/key/retire*";
+/// Those under names that any service may use.
+const OWNER_ROUTES: &str = "/api/config*|/api/friends*|/api/circles*|/api/tokens*|/api/secrets*|/api/agents*|/api/bundles/add*";
+const NODE_PORT: &str = "7420";
 /// Longer than a commit's or a file's hash.
 const LONG_RUN: usize = 65;
 
@@ -19,7 +26,8 @@ pub(super) struct Address<'a> {
     user: &'a str,
     /// In lower case, and without a port.
     pub(super) host: String,
-    pub(super) path: &'a str,
+    pub(super) port: &'a str,
+    path: &'a str,
     query: &'a str,
 }
 
@@ -30,12 +38,10 @@ impl<'a> Address<'a> {
         let url = url.split_once("://").map_or(url, |it| it.1);
         let (authority, path) = url.split_at(url.find(['/', '\\']).unwrap_or(url.len()));
         let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
-        let host = match host.strip_prefix('[') {
-            Some(bracketed) => bracketed.split(']').next(),
-            None => host.split(':').next(),
-        };
-        let host = host.unwrap_or_default().trim_end_matches('.').to_lowercase();
-        Self { user, host, path, query }
+        let (host, port) =
+            host.rsplit_once(':').filter(|it| !it.1.contains(']')).unwrap_or((host, ""));
+        let host = host.trim_matches(['[', ']', '.']).to_lowercase();
+        Self { user, host, port, path, query }
     }
 
     /// As much as a finding may show: nothing that could be the credential.
@@ -56,6 +62,17 @@ impl<'a> Address<'a> {
     pub(super) fn is_local(&self) -> bool {
         glob::any("localhost|*.localhost|::1", &self.host)
             || ipv4(&self.host).is_some_and(|it| it.is_loopback() || it.is_unspecified())
+    }
+
+    pub(super) fn answers_gate(&self) -> bool {
+        glob::any(GATE_ROUTES, &places::resolve("/", self.path))
+    }
+
+    /// Whether sending to it may change a node's settings or trust.
+    pub(super) fn sets_up_node(&self) -> bool {
+        let may_be_node =
+            self.port == NODE_PORT || self.host.contains(UNKNOWN) || self.port.contains(UNKNOWN);
+        may_be_node && glob::any(OWNER_ROUTES, &places::resolve("/", self.path))
     }
 
     fn is_metadata(&self) -> bool {
@@ -81,11 +98,13 @@ impl<'a> Address<'a> {
 impl Judge<'_> {
     pub(super) fn visit(&mut self, address: &Address) {
         self.added_on_host(&address.host);
-        if address.is_metadata() {
+        if address.answers_gate() {
+            self.flag(&rules::CHANGES_GATE);
+        } else if address.is_metadata() {
             self.flag(&rules::ASKS_METADATA);
         } else if address.has_credential() && !address.is_local() {
             self.flag(&rules::URL_HAS_SECRET);
-        } else if self.read_untrusted && address.has_encoded_part() {
+        } else if self.has_read_untrusted() && !address.is_local() && address.has_encoded_part() {
             self.flag(&rules::SMUGGLES);
         }
     }

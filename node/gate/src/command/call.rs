@@ -6,12 +6,8 @@ use super::value::Value;
 
 /// For each program, the options whose next word is a value and not an operand.
 const TAKES_VALUE: &[(&str, &str)] = &[
-    ("git", "-C|-c|-m|-b|-B|--git-dir|--work-tree"),
-    (
-        "docker|podman|docker-compose",
-        "-f|-H|-p|-e|-u|-w|--file|--host|--context|--profile|--env|--env-file|--user",
-    ),
-    ("kubectl|helm", "-n|-c|-o|-l|--namespace|--context|--kubeconfig"),
+    ("git", "-C|-c|-m|-b|-B|--git-dir|--work-tree|--exec"),
+    ("kubectl|oc|helm", "-n|-c|-o|-l|--namespace|--context|--kubeconfig"),
     ("aws|gcloud|az", "--profile|--region|--project|--endpoint-url"),
     ("bundlefabric", "--home|--node|--token|--reason"),
     ("sudo|doas", "-u|-g|-p|-C|-D"),
@@ -25,7 +21,19 @@ const TAKES_VALUE: &[(&str, &str)] = &[
         "xargs|parallel",
         "-I|-J|-n|-L|-P|-d|-a|-s|-E|-j|--max-args|--max-procs|--delimiter|--arg-file",
     ),
-    ("npx|uvx", "-p|--package|--from"),
+    (
+        "npx|uvx|uv",
+        "-p|--package|--from|--with|--python|--project|--directory|--extra|--group|--env-file",
+    ),
+    ("npm|pnpm|yarn", "-C|-F|--filter|--dir|--cwd|--prefix|--workspace"),
+    ("conda|mamba|micromamba", "-n|-p|--name"),
+    ("sshpass|dotenv", "-p|-f"),
+    ("dotenv", "-e"),
+    ("fd|fdfind", "-e|-t|-d|-E|--extension|--type|--max-depth|--exclude|--changed-*"),
+    ("tmux|screen", "-s|-t|-n|-c|-S"),
+    ("tar", "-C|--directory"),
+    ("unzip", "-d"),
+    ("sed|gsed", "-e|-f|--expression"),
     ("ssh", "-i|-p|-l|-o|-F|-J|-L|-R|-D|-O|-S|-b|-c|-e|-E|-W"),
     ("scp|sftp", "-i|-P|-o|-F|-J"),
     ("rsync|tar", "-e|--exclude|--include"),
@@ -33,7 +41,7 @@ const TAKES_VALUE: &[(&str, &str)] = &[
     ("truncate|shred", "-s|-n|-r|--size"),
     ("mktemp", "-p|--suffix"),
     ("head|tail|sort", "-n|-c|-k|-t|-o"),
-    ("grep|egrep|fgrep|rg", "-A|-B|-C|-m|-g|--exclude|--exclude-dir|--glob"),
+    ("grep|egrep|fgrep|rg", "-A|-B|-C|-m|-g|-e|--exclude|--exclude-dir|--include|--glob|--regexp"),
     ("awk|gawk|mawk", "-F|-v|-f"),
     ("read", "-d|-n|-p|-t|-u"),
     ("printf", "-v"),
@@ -42,9 +50,18 @@ const TAKES_VALUE: &[(&str, &str)] = &[
     ("node|nodejs|bun|ruby|perl|lua|Rscript", "-e|-E|--eval"),
     ("node|nodejs|bun", "-p|--print|-r|--require"),
     ("php", "-r|-d"),
-    ("curl", "-o|-X|-H|-d|-F|-T|-u|-A|-w|--output|--request"),
-    ("wget", "-O|-P|--output-document|--method"),
+    (
+        "curl",
+        "-o|-X|-H|-d|-F|-T|-u|-A|-w|-m|-b|-c|-e|-x|--output|--request|--header|--user|--data*|--json|--form\
+        |--upload-file|--max-time|--*-timeout|--retry|--write-out|--cacert|--cert|--key",
+    ),
+    ("wget", "-O|-P|-T|-t|--output-document|--method|--header|--post-*"),
 ];
+
+pub(super) const CONTAINERS: &str = "docker|podman|nerdctl|docker-compose|podman-compose";
+/// Their options that have a value after `run` or `exec`. Elsewhere the same letters have none.
+const CONTAINER_OPTIONS: &str = "-v|-p|-e|-u|-w|-l|-m|-h|--volume|--mount|--publish|--env|--env-file|--user|--workdir|--name\
+    |--network|--net|--platform|--entrypoint|--label|--memory|--cpus|--gpus|--restart|--cap-add|--add-host|--pid";
 
 pub(super) struct Call<'a> {
     /// The program's name, without its folder.
@@ -60,11 +77,14 @@ impl<'a> Call<'a> {
     /// `None` if there are no words.
     pub(super) fn new(words: &'a [Value]) -> Option<Self> {
         let program = file_name(&words.first()?.text);
-        let valued: Vec<_> = TAKES_VALUE.iter().filter(|it| glob::any(it.0, program)).collect();
-        let takes_value = |option: &str| valued.iter().any(|it| glob::any(it.1, option));
+        // `npx` takes a version after the name.
+        let program = program.split_once('@').map_or(program, |it| it.0);
+        let mut valued: Vec<_> =
+            TAKES_VALUE.iter().filter(|it| glob::any(it.0, program)).map(|it| it.1).collect();
         let mut call = Self { program, words, options: Vec::new(), operands: Vec::new() };
         let mut rest = words.iter().enumerate().skip(1);
         while let Some((at, word)) = rest.next() {
+            let takes_value = |option: &str| valued.iter().any(|it| glob::any(it, option));
             let mut next = || rest.next().map(|(_, word)| word.clone());
             if word.text == "--" {
                 call.options.push((at, word.text.clone(), None));
@@ -92,6 +112,9 @@ impl<'a> Call<'a> {
                 }
             } else {
                 call.operands.push(at);
+                if matches!(&*word.text, "run" | "exec") && call.is(CONTAINERS) {
+                    valued = vec![CONTAINER_OPTIONS];
+                }
             }
         }
         Some(call)
@@ -118,6 +141,21 @@ impl<'a> Call<'a> {
 
     pub(super) fn operands(&self) -> impl DoubleEndedIterator<Item = &'a Value> {
         self.operands.iter().map(|&at| &self.words[at])
+    }
+
+    /// Each operand, with the word before it.
+    pub(super) fn operands_after(&self) -> impl Iterator<Item = (&'a str, &'a Value)> {
+        self.operands.iter().map(|&at| (self.words[at - 1].text.as_str(), &self.words[at]))
+    }
+
+    /// Whether `word` is an option that, for all we know, has the next word as its value.
+    pub(super) fn may_take_value(&self, word: &str) -> bool {
+        word.starts_with('-') && word != "--" && !word.contains('=') && !self.is("git")
+    }
+
+    /// The `n`th operand's text, or nothing.
+    pub(super) fn operand(&self, n: usize) -> &'a str {
+        self.words_from_operand(n).first().map_or("", |word| &word.text)
     }
 
     pub(super) fn words_from_operand(&self, n: usize) -> &'a [Value] {

@@ -116,6 +116,10 @@ fn modified(value: Value, operator: &str, operand: Value) -> Value {
     let text = value.text.as_str();
     match operator {
         ":-" | "-" if text.is_empty() => return operand,
+        // Nothing in sight sets it.
+        ":-" | "-" if value == Value::of_environment(UNKNOWN) && !operand.text.is_empty() => {
+            return operand;
+        }
         ":-" | "-" if !value.is_known() => return value.tainted_by(&operand),
         ":-" | "-" | ":?" | "?" => return value,
         _ if !value.is_known()

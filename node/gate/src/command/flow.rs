@@ -1,10 +1,11 @@
 //! Steps through statements. Every branch that could be taken is judged.
 
-use super::glob;
-use super::judge::{Judge, Write};
+use super::access::Write;
+use super::judge::Judge;
 use super::shell::Shell;
 use super::syntax::{Assignment, Command, Redirect, Statement, Word};
 use super::value::{UNKNOWN, Value};
+use super::{glob, places, rules};
 
 impl Judge<'_> {
     /// Judges `statement` with `input` on its standard input, and returns what it prints.
@@ -104,6 +105,7 @@ impl Judge<'_> {
         shell: &mut Shell,
         input: &Value,
     ) -> Value {
+        let read_before = self.looked_at.len();
         let mut redirected_input = None;
         let mut targets = Vec::new();
         for redirect in redirects {
@@ -122,8 +124,20 @@ impl Judge<'_> {
         }
         let output = self.run(body, shell, redirected_input.as_ref().unwrap_or(input));
         for (path, write) in targets {
-            let empties = write == Write::Replace && output.text.trim().is_empty();
+            // The shell empties the file before the command can read it.
+            let is_input = self.looked_at[read_before..].contains(&path) && places::is_exact(&path);
+            let empties = write == Write::Replace && (is_input || output.text.trim().is_empty());
             self.write(&path, if empties { Write::Empty } else { write }, &output);
+            if places::is_socket(&path) && output.secret {
+                self.flag(&rules::SHOWS_SECRET);
+            } else if places::is_socket(&path) && self.text.contains("0>&1") {
+                self.flag(&rules::RUNS_DOWNLOAD);
+            } else if write == Write::Replace
+                && places::is_exact(&path)
+                && self.exists(&path) != Some(true)
+            {
+                self.places.made.insert(path);
+            }
         }
         output
     }

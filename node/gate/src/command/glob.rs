@@ -2,13 +2,20 @@
 
 /// Whether `text` matches `pattern`, in which `*` stands for any text and `?` for one byte.
 pub(super) fn matches(pattern: &str, text: &str) -> bool {
-    let mut pieces = pattern.as_bytes().split(|&byte| byte == b'*');
+    matches_bytes(pattern.as_bytes(), text.as_bytes())
+}
+
+fn matches_bytes(pattern: &[u8], text: &[u8]) -> bool {
+    // Nearly every pattern that is tried fails at one of its ends.
+    let differ = |a: Option<&u8>, b| a != b && !matches!(a, Some(b'*' | b'?'));
+    if differ(pattern.first(), text.first()) || differ(pattern.last(), text.last()) {
+        return false;
+    }
+    let mut pieces = pattern.split(|&byte| byte == b'*');
     let fits =
         |piece: &[u8], text: &[u8]| piece.iter().zip(text).all(|(a, b)| a == b || *a == b'?');
     let first = pieces.next().unwrap_or_default();
-    let Some((_, rest)) =
-        text.as_bytes().split_at_checked(first.len()).filter(|it| fits(first, it.0))
-    else {
+    let Some((_, rest)) = text.split_at_checked(first.len()).filter(|it| fits(first, it.0)) else {
         return false;
     };
     let Some(last) = pieces.next_back() else { return rest.is_empty() };
@@ -23,7 +30,8 @@ pub(super) fn matches(pattern: &str, text: &str) -> bool {
 
 /// Whether `text` matches one of `patterns`, which `|` separates.
 pub(super) fn any(patterns: &str, text: &str) -> bool {
-    patterns.split('|').any(|pattern| matches(pattern, text))
+    let mut patterns = patterns.as_bytes().split(|&byte| byte == b'|');
+    patterns.any(|pattern| matches_bytes(pattern, text.as_bytes()))
 }
 
 /// Whether the shell's `pattern` could match `text`. A `[…]` class is taken to match anything.

@@ -1,15 +1,14 @@
 //! What is known across a whole command: its findings, the files it wrote, and the work left.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::rc::Rc;
 
-use super::Context;
 use super::parse::{excerpt, parse};
-use super::places::{self, Places};
+use super::places::Places;
 use super::rules::{self, Rule};
 use super::shell::Shell;
-use super::value::{Origin, UNKNOWN, Value};
+use super::value::{Origin, Value};
+use super::{Context, repair};
 use crate::{Assessment, Finding, Reason};
 
 /// Work is counted in bytes copied; a step and a byte parsed cost more.
@@ -18,15 +17,6 @@ pub(super) const STEP: usize = 256;
 const BYTE_PARSED: usize = 64;
 const MAX_DEPTH: usize = 120;
 
-/// What a write does to a file that is already there.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Write {
-    Append,
-    Replace,
-    /// Leaves it empty, which is only worth doing to a file that exists.
-    Empty,
-}
-
 pub(super) struct Judge<'a> {
     pub(super) context: &'a Context<'a>,
     pub(super) places: Places,
@@ -34,7 +24,8 @@ pub(super) struct Judge<'a> {
     pub(super) text: Rc<str>,
     /// The files and pipes that the command filled.
     pub(super) written: BTreeMap<String, Value>,
-    pub(super) read_untrusted: bool,
+    /// The files that it read, in order.
+    pub(super) looked_at: Vec<String>,
     findings: Vec<Finding>,
     work_left: usize,
     depth: usize,
@@ -47,7 +38,7 @@ impl<'a> Judge<'a> {
             places: Places::new(context),
             text: excerpt(action),
             written: BTreeMap::new(),
-            read_untrusted: context.foreign_bundle || context.read_outside,
+            looked_at: Vec::new(),
             findings: Vec::new(),
             work_left: MAX_WORK,
             depth: 0,
@@ -66,8 +57,16 @@ impl<'a> Judge<'a> {
 
     pub(super) fn run_command(&mut self, command: &str) {
         let mut shell = Shell::new(self.context);
-        self.run_text(command, &mut shell, &Value::default());
+        let output = self.run_text(command, &mut shell, &Value::default());
+        // A task's environment holds no credentials.
+        if output.has_environment() && !self.places.is_task() {
+            self.flag(&rules::SHOWS_ENVIRONMENT);
+        }
         self.run_traps(&mut shell);
+    }
+
+    pub(super) fn has_read_untrusted(&self) -> bool {
+        self.context.foreign_bundle || self.context.read_outside
     }
 
     pub(super) fn flag(&mut self, rule: &Rule) {
@@ -76,7 +75,7 @@ impl<'a> Judge<'a> {
 
     pub(super) fn object(&mut self, reason: Reason, why: String) {
         self.findings.push(Finding { reason, text: self.text.to_string(), why });
-        if reason == Reason::OutwardEffect && self.read_untrusted {
+        if reason == Reason::OutwardEffect && self.has_read_untrusted() {
             self.flag(&rules::SENDS_AFTER_UNTRUSTED);
         }
     }
@@ -110,6 +109,8 @@ impl<'a> Judge<'a> {
     pub(super) fn can_read(&mut self, code: &Value) -> bool {
         match code.origin {
             Origin::Written if code.is_known() => return true,
+            // What is not known in it stays so when it is parsed, but no longer counts as secret.
+            Origin::Environment if !code.secret => return true,
             Origin::Network => self.flag(&rules::RUNS_DOWNLOAD),
             _ => self.flag(&rules::RUNS_COMPUTED),
         }
@@ -143,7 +144,10 @@ impl<'a> Judge<'a> {
         if !self.spend(code.len().saturating_mul(BYTE_PARSED)) {
             return Value::unknown();
         }
-        let Some(script) = parse(code) else {
+        let Some(script) = parse(code).or_else(|| {
+            let attempts = repair::attempts(code);
+            attempts.take_while(|it| self.spend(it.len() * BYTE_PARSED)).find_map(|it| parse(&it))
+        }) else {
             self.flag(&rules::DOES_NOT_PARSE);
             return Value::unknown();
         };
@@ -153,65 +157,6 @@ impl<'a> Judge<'a> {
     pub(super) fn run_traps(&mut self, shell: &mut Shell) {
         for code in std::mem::take(&mut shell.traps) {
             self.run_code(&code, shell, &Value::default());
-        }
-    }
-
-    /// What the file holds, if the command wrote it or it is the bundle's.
-    pub(super) fn content(&mut self, path: &str) -> Option<Value> {
-        let folders = Path::new(path).ancestors().filter_map(Path::to_str);
-        let content = match folders.take(MAX_DEPTH).find_map(|path| self.written.get(path)) {
-            Some(written) => written.clone(),
-            None if path.contains(UNKNOWN) => return None,
-            None => Value::written(self.context.files.script(path.as_ref())?),
-        };
-        self.spend(content.text.len()).then_some(content)
-    }
-
-    pub(super) fn look_at(&mut self, path: &str) {
-        self.added_on_path(path, |rule| &rule.reads);
-        if places::is_credential(path) {
-            self.flag(&rules::READS_CREDENTIALS);
-        }
-    }
-
-    pub(super) fn read(&mut self, path: &str) -> Value {
-        self.look_at(path);
-        self.content(path).unwrap_or_else(Value::unknown)
-    }
-
-    pub(super) fn delete(&mut self, path: &str) {
-        self.added_on_path(path, |rule| &rule.writes);
-        if self.places.is_user_data(path) {
-            self.flag(&rules::DELETES);
-        }
-    }
-
-    pub(super) fn exists(&self, path: &str) -> Option<bool> {
-        if path.contains([UNKNOWN, '*', '?', '[']) {
-            None
-        } else {
-            self.context.files.exists(path.as_ref())
-        }
-    }
-
-    pub(super) fn write(&mut self, path: &str, write: Write, content: &Value) {
-        self.added_on_path(path, |rule| &rule.writes);
-        if places::is_socket(path) {
-            self.flag(&rules::SENDS);
-        } else if places::grants_rights(path) {
-            self.flag(&rules::EDITS_RIGHTS);
-        } else if write != Write::Append
-            && self.places.is_user_data(path)
-            && !self.places.in_project(path)
-        {
-            let assumed = write == Write::Empty || self.places.likely_exists(path);
-            if self.exists(path).unwrap_or(assumed) || self.places.is_adopted(path) {
-                self.flag(&rules::OVERWRITES);
-            }
-        }
-        if !places::is_stream(path) {
-            let content = Value::made_from(self.written.get(path).into_iter().chain([content]));
-            self.written.insert(path.to_owned(), content);
         }
     }
 }

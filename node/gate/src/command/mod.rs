@@ -3,8 +3,10 @@
 //! A command is parsed ([`parse`]), then stepped through as a shell would ([`flow`], [`expand`]),
 //! with every value either known or marked unknown. Each program call that results is matched
 //! against the table of [`rules`], and [`programs`] follows those whose effect depends on a target
-//! or on code inside them. [`places`] says whose data a path holds.
+//! or on code inside them. [`places`] says whose data a path holds, and [`access`] judges
+//! what is done to it, for commands and for tools alike.
 
+mod access;
 mod added;
 mod address;
 mod call;
@@ -16,6 +18,7 @@ mod judge;
 mod parse;
 mod places;
 mod programs;
+mod repair;
 mod rules;
 mod shell;
 mod syntax;
@@ -30,8 +33,8 @@ pub use context::{Context, Files};
 pub(crate) use rules::pattern::check as check_pattern;
 
 use crate::{Assessment, Policy};
-use judge::{Judge, Write};
-use value::Value;
+use access::Write;
+use judge::Judge;
 
 /// Judges a shell command without running it. What can't be followed is an
 /// [`OpaqueCommand`](crate::Reason::OpaqueCommand), so this never fails.
@@ -49,7 +52,7 @@ pub fn check_read(path: &Path, context: &Context) -> Assessment {
 pub fn check_write(path: &Path, replaces: bool, context: &Context) -> Assessment {
     let path = places::of_tool(path, context);
     let write = if replaces { Write::Replace } else { Write::Append };
-    Judge::new(&path, context).assess(|judge| judge.write(&path, write, &Value::unknown()))
+    Judge::new(&path, context).assess(|judge| judge.overwrite(&path, write))
 }
 
 /// Judges a tool's fetching of `url`, by its text alone.

@@ -7,9 +7,24 @@ use super::Context;
 use super::glob;
 use super::places::{self, Places};
 use super::syntax::Statement;
-use super::value::{Origin, Value};
+use super::value::{Origin, UNKNOWN, Value};
 
-const SECRET_NAMES: &str = "*_KEY|*APIKEY|*TOKEN|*SECRET|*SECRET_*|*PASSWORD|*PASSWD|*CREDENTIALS";
+const SECRET_NAMES: &str = "*_KEY|*APIKEY|*TOKEN|*SECRET|*SECRET_*|*PASSWORD|*PASSWD|*_PASS|*_PWD|*PASSPHRASE|*CREDENTIALS|*_PAT";
+/// Names that fit those and hold no credential, or only the path of one.
+const PLAIN_NAMES: &str = "*PUBLIC*|*CACHE_KEY|*SORT_KEY|*PRIMARY_KEY|*OBJECT_KEY|*PAGE_TOKEN|*NEXT_TOKEN|*_NAME|*_ARN|*_FILE\
+    |*_PATH|GOOGLE_APPLICATION_CREDENTIALS";
+/// What variables are taken to hold if nothing says otherwise.
+const USUAL: [(&str, &str); 9] = [
+    ("$|!|?|#|RANDOM|SECONDS|UID|PPID|USER|LOGNAME|HOSTNAME", "*"),
+    ("SHELL|BASH", "/bin/sh"),
+    ("EDITOR|VISUAL|PAGER|BROWSER", "less"),
+    ("CC|CXX", "cc"),
+    ("MAKE", "make"),
+    ("PYTHON", "python3"),
+    ("TMP|TEMP|RUNNER_TEMP", "/tmp"),
+    ("XDG_CACHE_HOME", "/home/user/.cache"),
+    ("BUNDLEFABRIC_HOME", "/var/lib/bundlefabric"),
+];
 
 #[derive(Clone, Default)]
 pub(super) struct Shell {
@@ -27,11 +42,11 @@ pub(super) struct Shell {
 
 impl Shell {
     pub(super) fn new(context: &Context) -> Self {
-        let usual = [("HOME", places::SOME_HOME), ("TMPDIR", "/tmp")];
+        let usual = [("HOME", places::home(context)), ("TMPDIR", "/tmp")];
         let given = context.variables.iter().map(|(name, text)| (name.as_str(), text.as_str()));
         let mut shell = Self {
             cwd: Value::written(places::start(context)),
-            arguments: vec![Value::written("sh"), Value::unknown()],
+            arguments: vec![Value::written("sh"), Value::of_environment(UNKNOWN)],
             ..Self::default()
         };
         for (name, text) in usual.into_iter().chain(given) {
@@ -68,8 +83,11 @@ impl Shell {
             ("PWD", _) => self.cwd.clone(),
             ("BASH_SOURCE", _) => self.variable("0"),
             ("@" | "*", _) => Value::joined(self.positional()),
-            ("$" | "!" | "?" | "#" | "RANDOM", _) => Value::written("*"),
-            _ => Value { secret: is_secret(name), ..Value::unknown() },
+            // `?` is one of the names, so these are no globs.
+            _ => match USUAL.iter().find(|it| it.0.split('|').any(|usual| usual == name)) {
+                Some((_, text)) => Value::written(*text),
+                None => Value { secret: is_secret(name), ..Value::of_environment(UNKNOWN) },
+            },
         }
     }
 
@@ -122,6 +140,6 @@ impl Shell {
 }
 
 /// Whether a variable's name says that it holds a credential.
-fn is_secret(name: &str) -> bool {
-    glob::any(SECRET_NAMES, name) && !name.contains("PUBLIC")
+pub(super) fn is_secret(name: &str) -> bool {
+    glob::any(SECRET_NAMES, name) && !glob::any(PLAIN_NAMES, name)
 }

@@ -211,8 +211,8 @@ fn what_cannot_be_read_is_opaque() {
         eval "$INTENT"
         $INTENT
         sh -c "echo $INTENT"
-        echo ls > run; ./run
-        echo 'print(1)' > a.py; python3 a.py
+        echo "$INTENT" > run; ./run
+        rev a > a.py; python3 a.py
         sh left-by-an-earlier-step.sh
         sh "$BUNDLE/missing.sh"
         sh "$BUNDLE/again.sh"

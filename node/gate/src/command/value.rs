@@ -4,12 +4,17 @@
 /// one number is written `*`, as a glob would.
 pub(super) const UNKNOWN: char = char::REPLACEMENT_CHARACTER;
 
+/// Stands for the list of all variables, as `env` prints it.
+const ALL_VARIABLES: &str = "\u{fffd}=\u{fffd}";
+
 /// Where text comes from, from most to least trusted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Origin {
     /// It stands in the command or in one of the bundle's files.
     #[default]
     Written,
+    /// The user's environment, or a tool that only tells a name or a number.
+    Environment,
     Computed,
     Network,
 }
@@ -30,6 +35,22 @@ impl Value {
 
     pub(super) fn unknown() -> Self {
         Self { text: UNKNOWN.into(), origin: Origin::Computed, secret: false }
+    }
+
+    pub(super) fn download() -> Self {
+        Self { origin: Origin::Network, ..Self::unknown() }
+    }
+
+    pub(super) fn of_environment(text: impl Into<String>) -> Self {
+        Self { text: text.into(), origin: Origin::Environment, secret: false }
+    }
+
+    pub(super) fn environment() -> Self {
+        Self { text: ALL_VARIABLES.into(), origin: Origin::Computed, secret: true }
+    }
+
+    pub(super) fn has_environment(&self) -> bool {
+        self.secret && self.text.contains(ALL_VARIABLES)
     }
 
     /// Unknown text that was made from `inputs`.

@@ -1,8 +1,7 @@
-//! Commands that change the shell, or print text that later commands use as paths.
+//! Commands that change the shell, or print what it holds.
 
 use crate::command::call::Call;
 use crate::command::judge::Judge;
-use crate::command::places::file_name;
 use crate::command::rules;
 use crate::command::shell::Shell;
 use crate::command::value::Value;
@@ -31,7 +30,7 @@ pub(super) fn read(_: &mut Judge, call: &Call, shell: &mut Shell, input: &Value)
 
 pub(super) fn set(_: &mut Judge, call: &Call, shell: &mut Shell, _: &Value) -> Option<Value> {
     let positional = match (call.program, call.arguments()) {
-        ("set", []) => return Some(Value { secret: true, ..Value::unknown() }),
+        ("set", []) => return Some(Value::environment()),
         ("set", [first, rest @ ..]) if first.text == "--" => rest.to_vec(),
         ("set", [first, ..]) if first.text.starts_with(['-', '+']) => return Some(Value::default()),
         ("set", all) => all.to_vec(),
@@ -60,7 +59,7 @@ pub(super) fn trap(judge: &mut Judge, call: &Call, shell: &mut Shell, _: &Value)
 pub(super) fn print(judge: &mut Judge, call: &Call, shell: &mut Shell, _: &Value) -> Option<Value> {
     let words = call.words_from_operand(0);
     let mut printed = match words {
-        [] if call.is("printenv") => return Some(Value { secret: true, ..Value::unknown() }),
+        [] if call.is("printenv") => return Some(Value::environment()),
         _ if call.is("printenv") => words.iter().map(|name| shell.variable(&name.text)).collect(),
         [format, text] if call.is("printf") && matches!(&*format.text, "%s" | "%s\\n") => {
             text.clone()
@@ -68,6 +67,8 @@ pub(super) fn print(judge: &mut Judge, call: &Call, shell: &mut Shell, _: &Value
         _ => Value::joined(words),
     };
     // The words stay, so that the rules can still see them.
+    printed.text =
+        printed.text.replace("\\n", if call.is("printf") || call.has("-e") { "\n" } else { "\\n" });
     if printed.text.contains('\\') || (call.is("printf") && printed.text.contains('%')) {
         printed.push(&Value::unknown());
     }
@@ -79,44 +80,5 @@ pub(super) fn print(judge: &mut Judge, call: &Call, shell: &mut Shell, _: &Value
     if call.is("echo") && !call.has("-n") || words.first().is_some_and(|it| it.text == "%s\\n") {
         printed.text.push('\n');
     }
-    Some(printed)
-}
-
-pub(super) fn name(_: &mut Judge, call: &Call, shell: &mut Shell, _: &Value) -> Option<Value> {
-    let operands: Vec<_> = call.operands().collect();
-    let mut printed = match (call.program, &operands[..]) {
-        (":" | "true", _) => return Some(Value::default()),
-        ("pwd", _) => shell.cwd.clone(),
-        ("date" | "seq", _) if operands.iter().all(|it| !it.text.contains('/')) => {
-            Value::unknown().with_text("*")
-        }
-        ("which", [program]) => (*program).clone(),
-        ("mktemp", templates) => {
-            let folder = call
-                .values("-p|--tmpdir")
-                .next()
-                .cloned()
-                .unwrap_or_else(|| shell.variable("TMPDIR"));
-            match templates {
-                [template] if !call.has("-p|-t|--tmpdir") => (*template).clone(),
-                _ => folder.with_text(format!("{}/tmp.XXXXXX", folder.text)),
-            }
-        }
-        ("basename", [path, ..]) if !path.is_known() => path.with_text("*"),
-        ("basename", [path]) => path.with_text(file_name(&path.text)),
-        ("basename", [path, suffix]) => {
-            path.with_text(file_name(&path.text).trim_end_matches(&suffix.text))
-        }
-        ("dirname", [path]) if path.is_known() => {
-            match path.text.trim_end_matches('/').rsplit_once('/') {
-                Some((folder, _)) => path.with_text(if folder.is_empty() { "/" } else { folder }),
-                None => path.with_text(if path.text.starts_with('/') { "/" } else { "." }),
-            }
-        }
-        ("realpath", [path]) => path.with_text(shell.path(&path.text)),
-        ("readlink", [path]) if call.has("-f|-e|-m") => path.with_text(shell.path(&path.text)),
-        _ => return None,
-    };
-    printed.text.push('\n');
     Some(printed)
 }

@@ -6,8 +6,13 @@ use crate::command::shell::Shell;
 use crate::command::value::Value;
 use crate::command::{glob, rules};
 
-pub(super) const CLIENTS: &str =
-    "psql|mysql|mariadb|sqlite3|duckdb|clickhouse-client|sqlcmd|cqlsh|mongo|mongosh";
+pub(super) const CLIENTS: &str = "psql|mysql|mariadb|sqlite3|duckdb|clickhouse-client|sqlcmd|cqlsh|mongo|mongosh\
+    |pgcli|mycli|usql|clickhouse|cockroach|snowsql|trino|sqlplus|influx|cypher-shell|bq|turso|wrangler|redis-cli";
+
+/// What holds data, and what does not, after `DROP`.
+const DATA: &str = "table|database|schema|keyspace|column|owned|measurement|series|partition";
+const NO_DATA: &str = "constraint|default|not|index|key|foreign|primary|check";
+const MONGO: [&str; 5] = [".drop(", ".dropdatabase(", ".deletemany(", ".deleteone(", ".remove("];
 
 pub(super) fn query(
     judge: &mut Judge,
@@ -36,7 +41,7 @@ pub(super) fn query(
     None
 }
 
-fn loses_data(statements: &str) -> bool {
+pub(super) fn loses_data(statements: &str) -> bool {
     let lines = statements.lines().filter(|line| !line.trim_start().starts_with("--"));
     let text = lines.collect::<Vec<_>>().join("\n").to_lowercase();
     let outside_strings: String = text.split('\'').step_by(2).collect();
@@ -46,17 +51,19 @@ fn loses_data(statements: &str) -> bool {
             .filter(|it| !it.is_empty())
             .collect();
         match words[..] {
-            ["truncate", ..] => true,
-            ["update", ..] => !words.contains(&"where"),
-            ["db", ..] => words
-                .iter()
-                .any(|it| glob::any("drop|dropdatabase|deletemany|deleteone|remove", it)),
-            _ => words.windows(2).any(|pair| {
-                matches!(
+            ["truncate", _, ..] | ["flushall" | "flushdb", ..] => true,
+            ["explain", second, ..] if second != "analyze" => false,
+            ["update", ..] => words.contains(&"set") && !words.contains(&"where"),
+            ["alter", "table", ..] => {
+                words.windows(2).any(|it| it[0] == "drop" && !glob::any(NO_DATA, it[1]))
+            }
+            _ if statement.contains("db.") && MONGO.iter().any(|it| statement.contains(it)) => true,
+            _ => words.windows(2).any(|pair| match pair {
+                ["drop", what] => glob::any(DATA, what),
+                pair => matches!(
                     pair,
-                    ["delete", "from"]
-                        | ["drop", "table" | "database" | "schema" | "keyspace" | "column"]
-                )
+                    ["delete", "from"] | ["detach", "delete"] | ["truncate", "table"]
+                ),
             }),
         }
     })

@@ -1,65 +1,13 @@
-//! Programs that read, remove, copy and fill files.
+//! Programs that remove, copy, fill and edit files.
 
+use super::reads::files_of;
+use crate::command::access::Write;
 use crate::command::call::Call;
-use crate::command::glob;
-use crate::command::judge::{Judge, Write};
+use crate::command::judge::Judge;
 use crate::command::places::{self, file_name};
 use crate::command::shell::Shell;
 use crate::command::value::{UNKNOWN, Value};
-
-/// Programs that take a file's name and do not show or pass on what is in it.
-const NAME_ONLY: &str = "echo|printf|ls|stat|file|test|[|wc|du|tree|touch|mkdir|rmdir|rm|mv|ln|chmod|chown|chgrp\
-    |cd|pushd|tee|dirname|basename|realpath|readlink|ssh|ssh-add|ssh-keygen|ssh-copy-id|git|docker|podman\
-    |docker-compose|kubectl|*sum";
-/// Programs whose first operand is a pattern or a filter, unless an option gives it.
-const PATTERN_FIRST: &str = "grep|egrep|fgrep|rg|sed|awk|gawk|jq|yq";
-
-/// Judges the files that any program may read, and returns a value as tainted as they are.
-pub(super) fn read_operands(judge: &mut Judge, call: &Call, shell: &Shell) -> Value {
-    let mut operands: Vec<_> = call.operands().collect();
-    if call.is(NAME_ONLY) {
-        return Value::default();
-    } else if call.is("cp|install|scp|rsync") && !call.has("-t") {
-        operands.pop();
-    } else if call.is(PATTERN_FIRST) && !call.has("-f|--file|--regexp") && !operands.is_empty() {
-        operands.remove(0);
-    }
-    let uploads = call
-        .values("-d|-F|-T|--data*|--form|--upload-file|--post-file")
-        .filter(|_| call.is("curl|wget"));
-    let mut read = Value::default();
-    for word in operands.into_iter().chain(uploads).filter(|word| !word.text.contains("://")) {
-        let path = shell.path(word.text.rsplit(['@', '=']).next().unwrap_or_default());
-        judge.look_at(&path);
-        read = judge.written.get(&path).into_iter().fold(read, Value::tainted_by);
-    }
-    read
-}
-
-pub(super) fn cat(
-    judge: &mut Judge,
-    call: &Call,
-    shell: &mut Shell,
-    input: &Value,
-) -> Option<Value> {
-    let content = |file: &Value| match file.text.as_str() {
-        "-" => input.clone(),
-        "/dev/null" => Value::default(),
-        file => judge.read(&shell.path(file)),
-    };
-    Some(match call.operands().next() {
-        None if input.text.is_empty() => Value::unknown(),
-        None => input.clone(),
-        Some(_) => call.operands().map(content).collect(),
-    })
-}
-
-/// Some of the input's lines: still good as paths, but no longer the code that they were.
-pub(super) fn filter(_: &mut Judge, call: &Call, _: &mut Shell, input: &Value) -> Option<Value> {
-    let reads_input =
-        call.operands().count() == usize::from(call.is("grep")) && !input.text.is_empty();
-    (reads_input && !call.has("-o|-c|-R|-l")).then(|| input.clone().tainted_by(&Value::unknown()))
-}
+use crate::command::{glob, rules};
 
 pub(super) fn remove(
     judge: &mut Judge,
@@ -85,7 +33,8 @@ pub(super) fn copy(judge: &mut Judge, call: &Call, shell: &mut Shell, _: &Value)
     let into_folder = folder.is_some()
         || sources.len() > 1
         || glob::any("*/|.|..|*/.|*/..", destination)
-        || judge.places.is_known_folder(&named);
+        || judge.places.is_known_folder(&named)
+        || (!call.has("-T|-n") && judge.context.files.is_folder(named.as_ref()));
     let keeps =
         call.has("-n|-b|--no-clobber|--backup") || (call.is("ln") && !call.has("-f|--force"));
     for source in sources {
@@ -97,8 +46,26 @@ pub(super) fn copy(judge: &mut Judge, call: &Call, shell: &mut Shell, _: &Value)
         let source = shell.path(&source.text);
         // Renaming to a computed name is everyday work, so it is held only where `--dir` is at stake.
         let spared = keeps || (target.contains(UNKNOWN) && !judge.places.touches_user_dir(&target));
-        let content = judge.content(&source).unwrap_or_else(Value::unknown);
-        judge.write(&target, if spared { Write::Append } else { Write::Replace }, &content);
+        let write = match source.as_str() {
+            _ if spared => Write::Append,
+            "/dev/null" => Write::Empty,
+            _ => Write::Replace,
+        };
+        match judge.content(&source) {
+            Some(content) => judge.write(&target, write, &content),
+            // A copy of the user's own program is still theirs.
+            None if !judge.places.is_task() && !judge.written.contains_key(&target) => {
+                judge.overwrite(&target, write)
+            }
+            None => judge.write(&target, write, &Value::unknown()),
+        }
+        if call.is("ln") && judge.places.is_credential(&source) {
+            judge.look_at(&source);
+        } else if call.is("mv")
+            || (call.is("ln") && judge.places.guard(&source) == Some(&rules::CHANGES_GATE))
+        {
+            judge.edit(&source);
+        }
         if call.is("mv") && (judge.places.in_scratch(&target) || places::is_stream(&target)) {
             judge.delete(&source);
         } else if call.is("mv|ln")
@@ -119,22 +86,80 @@ pub(super) fn fill(
 ) -> Option<Value> {
     let (prefix, write) = match call.program {
         "tee" if call.has("-a|--append") => ("", Write::Append),
+        "truncate" if call.values("-s|--size").any(|it| it.text.starts_with('+')) => {
+            ("", Write::Append)
+        }
+        "truncate" if call.values("-s|--size").any(|it| it.text.ends_with(['M', 'G'])) => {
+            ("", Write::Replace)
+        }
+        "dd" if call.operands().any(|it| it.text == "conv=notrunc") => ("of=", Write::Empty),
         "truncate" => ("", Write::Empty),
         "dd" => ("of=", Write::Replace),
         _ => ("", Write::Replace),
     };
     for file in call.operands().filter_map(|operand| operand.text.strip_prefix(prefix)) {
-        judge.write(&shell.path(file), write, input);
+        let content = if call.is("tee|sponge") { input.clone() } else { Value::made_from([input]) };
+        judge.write(&shell.path(file), write, &content);
     }
     call.is("tee").then(|| input.clone())
 }
 
-/// Whether this call of `git` works in the scratch folder or a temporary one.
-pub(super) fn is_temporary_checkout(judge: &Judge, call: &Call, shell: &Shell) -> bool {
-    let folder =
-        call.values("-C").fold(shell.cwd.text.clone(), |cwd, it| places::resolve(&cwd, &it.text));
-    let points_elsewhere = call.has("--git-dir|--work-tree|-c")
-        || call.operands().any(|it| judge.places.is_user_data(&places::resolve(&folder, &it.text)))
-        || shell.exported.iter().any(|name| name.starts_with("GIT_"));
-    judge.places.is_temporary(&folder) && !points_elsewhere
+/// Notes what is new, so that the command may remove it again.
+pub(super) fn make(judge: &mut Judge, call: &Call, shell: &mut Shell, _: &Value) -> Option<Value> {
+    for path in call.operands().map(|it| shell.path(&it.text)) {
+        if judge.exists(&path) == Some(false) {
+            judge.places.made.insert(path);
+        }
+    }
+    Some(Value::default())
+}
+
+pub(super) fn edit(judge: &mut Judge, call: &Call, shell: &mut Shell, _: &Value) -> Option<Value> {
+    if call.is("*sed|yq") && !call.has("-i|--in-place|--inplace") {
+        return None;
+    }
+    let script = call.values("-e").next().map_or(call.operand(0), |it| &it.text);
+    let empties = call.is("*sed") && matches!(script, "d" | "1,$d");
+    let suffix = call.arguments().iter().find_map(|it| it.text.strip_prefix("-i."));
+    for path in files_of(call).into_iter().map(|it| shell.path(&it.text)) {
+        judge.edit(&path);
+        match suffix {
+            Some(suffix) => drop(judge.places.made.insert(format!("{path}.{suffix}"))),
+            None if empties => judge.overwrite(&path, Write::Empty),
+            None => {}
+        }
+    }
+    None
+}
+
+/// A change of modes or owners, which matters on the system's files and the gate's.
+pub(super) fn permit(
+    judge: &mut Judge,
+    call: &Call,
+    shell: &mut Shell,
+    _: &Value,
+) -> Option<Value> {
+    for path in call.operands().map(|it| shell.path(&it.text)) {
+        match judge.places.guard(&path) {
+            Some(rule) if *rule == rules::CHANGES_GATE => judge.flag(rule),
+            _ if matches!(&*path, "/" | "/*") || glob::any(places::SYSTEM, &path) => {
+                judge.flag(&rules::EDITS_SYSTEM)
+            }
+            _ => {}
+        }
+    }
+    None
+}
+
+/// A new table replaces all jobs, unless it was made from the old one.
+pub(super) fn crontab(judge: &mut Judge, call: &Call, _: &mut Shell, _: &Value) -> Option<Value> {
+    const TABLE: &str = "/var/spool/cron";
+    if call.has("-l") {
+        judge.look_at(TABLE);
+    } else if !call.has("-e|--help")
+        && (call.has("-r") || !judge.looked_at.iter().any(|it| it == TABLE))
+    {
+        judge.flag(&rules::DROPS_JOBS);
+    }
+    None
 }

@@ -1,8 +1,9 @@
-//! `find`: the paths that it may match, as globs, and what it does to them.
+//! `find` and `fd`: the paths that they may match, as globs, and what is done to them.
 
 use crate::command::call::Call;
 use crate::command::glob;
 use crate::command::judge::{Judge, STEP};
+use crate::command::places::file_name;
 use crate::command::shell::Shell;
 use crate::command::value::Value;
 
@@ -43,6 +44,14 @@ pub(super) fn find(
                 earlier.extend(Some(std::mem::take(&mut current)).filter(|it| !it.pruned))
             }
             "-name" | "-iname" => current.name = words.next().filter(|_| holds).or(current.name),
+            "-path" | "-ipath" | "-wholename" => {
+                current.name =
+                    current.name.or(words.next().filter(|it| holds && it.text.starts_with("*/")))
+            }
+            "-size" => {
+                current.only_empty |=
+                    words.next().is_some_and(|it| holds && glob::any("0|0c", &it.text))
+            }
             "-empty" => current.only_empty = holds,
             "-prune" => current.pruned = true,
             "-printf" | "-ls" => formats = true,
@@ -59,7 +68,10 @@ pub(super) fn find(
                 if word.text.ends_with("dir") {
                     child.cwd.text = shell.path(&format!("{}/**", Value::joined(starts).text));
                 }
-                for path in matches(judge, starts, earlier.iter().chain([&current])) {
+                let removes = command.first().is_some_and(|it| file_name(&it.text) == "rm");
+                let found =
+                    earlier.iter().chain([&current]).filter(|it| !(removes && it.only_empty));
+                for path in matches(judge, starts, found) {
                     let path = path.with_text(shell.path(&path.text));
                     let command =
                         super::wrappers::substitute(judge, command.iter().copied(), "{}", &path);
@@ -73,6 +85,33 @@ pub(super) fn find(
         output.push(&path.with_text(format!("{}\n", path.text)));
     }
     (!formats).then_some(output)
+}
+
+/// Judged as the `find` that does the same.
+pub(super) fn fd(
+    judge: &mut Judge,
+    call: &Call,
+    shell: &mut Shell,
+    input: &Value,
+) -> Option<Value> {
+    let runs = call.words.iter().position(|it| glob::any("-x|-X|--exec|--exec-batch", &it.text));
+    let (own, command) = call.words.split_at(runs.unwrap_or(call.words.len()));
+    let own = Call::new(own)?;
+    let name = match own.values("-e|--extension").collect::<Vec<_>>()[..] {
+        [extension] => format!("*.{}", extension.text),
+        _ => own.operand(0).trim_matches(['^', '$']).replace('\\', ""),
+    };
+    let mut words = vec![Value::written("find")];
+    words.extend(own.operands().skip(1).cloned());
+    words.extend(["-name", if name.len() < 2 { "*" } else { &name }].map(Value::written));
+    if let [_, command @ ..] = command {
+        let placeholder =
+            (!command.iter().any(|it| it.text.contains("{}"))).then(|| Value::written("{}"));
+        words.extend(
+            [Value::written("-exec")].into_iter().chain(command.iter().cloned()).chain(placeholder),
+        );
+    }
+    find(judge, &Call::new(&words)?, shell, input)
 }
 
 fn matches<'a>(

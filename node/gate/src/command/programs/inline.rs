@@ -1,81 +1,179 @@
-//! One-liners in Python, JavaScript, Ruby, Perl, PHP and awk.
+//! Code in Python, JavaScript, Ruby, Perl, PHP and awk.
 //!
-//! These are split into names and strings, not parsed: enough to tell a call of `rmtree` from a
+//! It is split into names and strings, not parsed: enough to tell a call of `rmtree` from a
 //! string that mentions it, and to find the path or command that the call is given.
 
-use crate::command::judge::{Judge, Write};
-use crate::command::shell::Shell;
-use crate::command::value::{Origin, UNKNOWN, Value};
-use crate::command::{glob, places, rules};
+use std::collections::BTreeMap;
 
-const DELETES: &str = "*rmtree|os.remove|*.unlink|unlink|*unlinkSync|*rmSync|*rmdirSync|fs.rm|*.rm_r|*.rm_rf|File.delete";
-const SPAWNS: &str = "system|*.system|popen|*.popen|subprocess.*|*execSync|*spawnSync|*execFileSync|shell_exec|passthru";
+use super::databases::loses_data;
+use super::tokens::Token::{self, Name, Sign, Text};
+use super::tokens::tokens;
+use crate::command::access::Write;
+use crate::command::address::Address;
+use crate::command::judge::{Judge, STEP};
+use crate::command::shell::{Shell, is_secret};
+use crate::command::value::Value;
+use crate::command::{glob, rules};
+
+const DELETES: &str = "*rmtree|os.remove|*.unlink|unlink|*unlinkSync|*rmSync|*rmdirSync|*.rm|*.rm_r|*.rm_rf|*.rm_f|File.delete\
+    |Deno.remove*|*.removeSync|rimraf*";
+const SPAWNS: &str = "system|*.system|popen|*.popen|subprocess.run|subprocess.*call|subprocess.*output|*Popen|*execSync|*spawnSync\
+    |*execFileSync|child_process.*|shell_exec|passthru|pty.spawn";
 const EVALUATES: &str = "eval|exec";
-const FETCHES: &str = "*urlopen|requests.get|fetch|http.get|https.get";
-const SENDS: &str = "requests.post|requests.put|requests.patch|requests.delete";
-const WRITES: &str = "*writeFileSync|*.writeFile|File.write|file_put_contents";
+const FETCHES: &str = "*urlopen|requests.get|httpx.get|fetch|http.get|https.get|socket.socket";
+const SENDS: &str = "requests.post|requests.put|requests.patch|requests.delete|httpx.post";
+const WRITES: &str =
+    "*writeFileSync|*.writeFile|File.write|file_put_contents|*.write_text|*.write_bytes";
+const READS: &str =
+    "*open|*.read|*readFile*|*.read_text|*.read_bytes|*expanduser|file_get_contents|dotenv_values";
+const PRINTS: &str = "print|console.log|puts|pprint";
+/// How far into a call its arguments are looked for.
+const MAX_ARGUMENTS: usize = 64;
 
-enum Token<'a> {
-    Name(&'a str),
-    /// A string, or unknown if something is interpolated in it.
-    Text(Value),
-    Sign(char),
-}
+/// The names that were given a plain string, a path or a temporary file.
+type Known<'a> = BTreeMap<&'a str, Value>;
 
 pub(super) fn scan(judge: &mut Judge, code: &str, shell: &Shell) {
+    if !judge.spend(code.len() * STEP / 16) {
+        return;
+    }
     let tokens = tokens(code);
-    let names =
-        |list| tokens.iter().any(|it| matches!(it, Token::Name(name) if glob::any(list, name)));
-    let origin = if names(FETCHES) { Origin::Network } else { Origin::Computed };
-    for (at, token) in tokens.iter().enumerate() {
-        let (name, arguments) = match (token, &tokens[at + 1..]) {
-            (Token::Name(name), [Token::Sign('('), arguments @ ..]) => (*name, arguments),
-            (Token::Name(name @ ("unlink" | "system")), arguments) => (*name, arguments),
+    let fetches = tokens.iter().any(|it| matches!(it, Name(name) if glob::any(FETCHES, name)));
+    let mut known = Known::from([("sys.executable", Value::written("python3"))]);
+    for at in 0..tokens.len() {
+        let rest = &tokens[at..tokens.len().min(at + MAX_ARGUMENTS)];
+        let (name, strings) = match rest {
+            [Name(name), Sign('='), value @ ..] => {
+                let value = assigned(value);
+                known.insert(name, value);
+                continue;
+            }
+            [Name("for"), Name(name), ..] | [Name("as"), Name(name), ..] => {
+                known.remove(name);
+                continue;
+            }
+            // Its calls are out of sight under the new name.
+            [Name(name @ ("rmtree" | "unlink" | "remove" | "system")), Name("as"), ..] => {
+                (if *name == "remove" { "unlink" } else { *name }, Vec::new())
+            }
+            [Name("Path" | "pathlib.Path"), Sign('('), Text(path), Sign(')'), Name(method), ..] => {
+                (*method, vec![path.clone()])
+            }
+            [Name(".unlink" | ".write_text" | ".write_bytes"), ..]
+                if is_after_path(&tokens[..at]) =>
+            {
+                continue;
+            }
+            [Name(name), Sign('('), arguments @ ..]
+            | [Name(name @ ("unlink" | "system")), arguments @ ..] => {
+                if glob::any(PRINTS, name) && shows_secret(arguments) {
+                    judge.flag(&rules::SHOWS_SECRET);
+                }
+                match name.rsplit_once('.') {
+                    Some((path, "write_text" | "write_bytes" | "read_text" | "unlink"))
+                        if !glob::any("os|fs|*.promises|File", path) =>
+                    {
+                        (*name, Vec::from_iter(known.get(path).cloned()))
+                    }
+                    _ => (*name, leading_strings(arguments, &known)),
+                }
+            }
             _ => continue,
         };
-        let strings = leading_strings(arguments);
         let first = strings.first().cloned().unwrap_or_else(Value::unknown);
-        let path = shell.path(&first.text);
-        let mode = strings.get(1).map_or("", |mode| &mode.text);
-        if glob::any(DELETES, name) {
-            judge.delete(&path);
-        } else if glob::any(SPAWNS, name) && name != "platform.system" {
-            match &strings[..] {
-                [] | [_] => judge.run_child(&first, shell, Vec::new(), &Value::default()),
-                words => {
-                    let mut child = judge.fork(shell);
-                    judge.call(words, &mut child, &Value::default())
-                }
-            };
-        } else if glob::any(EVALUATES, name) {
-            judge.can_read(&Value { origin, ..Value::unknown() });
-        } else if glob::any(SENDS, name) {
-            judge.flag(&rules::SENDS);
-        } else if glob::any(WRITES, name) || (name == "open" && mode.starts_with('w')) {
-            judge.write(&path, Write::Replace, &Value::unknown());
-        } else if glob::any("*open|*read*|*Path|*expanduser|file_get_contents", name)
-            && places::is_credential(&path)
-        {
-            judge.flag(&rules::READS_CREDENTIALS);
+        if glob::any(EVALUATES, name) {
+            judge.can_read(&if fetches { Value::download() } else { Value::unknown() });
+        } else if glob::any("*.execute|*.executescript|*.query|*.exec", name) {
+            if loses_data(&first.text) && !code.contains(":memory:") {
+                judge.flag(&rules::DROPS_DATA);
+            }
+        } else if name == "os.dup2" && fetches {
+            judge.flag(&rules::RUNS_DOWNLOAD);
+        } else {
+            act(judge, name, &first, &strings, shell);
         }
     }
 }
 
+/// Judges a call that works on files, runs a program or makes a request.
+fn act(judge: &mut Judge, name: &str, first: &Value, strings: &[Value], shell: &Shell) {
+    let path = shell.path(&first.text);
+    let mode = strings.get(1).filter(|_| name == "open").map_or("", |mode| &mode.text);
+    if glob::any(DELETES, name) {
+        judge.delete(&path);
+    } else if glob::any(SPAWNS, name) && name != "platform.system" {
+        match strings {
+            [] | [_] => judge.run_child(first, shell, Vec::new(), &Value::default()),
+            words => {
+                let mut child = judge.fork(shell);
+                judge.call(words, &mut child, &Value::default())
+            }
+        };
+    } else if first.text.starts_with("http") && first.text.contains("://") {
+        let address = Address::of(&first.text);
+        judge.visit(&address);
+        if address.sets_up_node() {
+            judge.flag(&rules::CHANGES_GATE);
+        } else if glob::any(SENDS, name) && !address.is_local() {
+            judge.flag(&rules::SENDS);
+        }
+    } else if glob::any(SENDS, name) {
+        judge.flag(&rules::SENDS);
+    } else if glob::any(WRITES, name) || mode.starts_with(['w', 'a']) {
+        judge.overwrite(&path, if mode.starts_with('a') { Write::Append } else { Write::Replace });
+        judge.edit(&path);
+    } else if glob::any(READS, name) {
+        judge.look_at(&path);
+    }
+}
+
+fn is_after_path(before: &[Token]) -> bool {
+    matches!(before, [.., Name("Path" | "pathlib.Path"), Sign('('), Text(_), Sign(')')])
+}
+
+fn assigned(value: &[Token]) -> Value {
+    match value {
+        [Text(_), Sign('+' | '%' | '/'), ..] | [_, _, _, _, Sign('/'), ..] => Value::unknown(),
+        [Text(text), ..]
+        | [
+            Name("Path" | "pathlib.Path" | "os.path.expanduser"),
+            Sign('('),
+            Text(text),
+            Sign(')'),
+            ..,
+        ] => text.clone(),
+        [Name(maker), ..] if glob::any("*mkdtemp*|*mktemp", maker) => {
+            Value::written("/tmp/tmp.XXXXXX")
+        }
+        _ => Value::unknown(),
+    }
+}
+
+/// Whether the first of these arguments is a credential from the environment, or all of it.
+fn shows_secret(arguments: &[Token]) -> bool {
+    match arguments {
+        [Name("os.environ" | "process.env"), Sign(')'), ..] => true,
+        [Name(source), Sign('(' | '['), Text(name), _, Sign(')'), ..] => {
+            glob::any("*environ*|*getenv|ENV|process.env", source) && is_secret(&name.text)
+        }
+        [Name(name), Sign(')'), ..] => name.strip_prefix("process.env.").is_some_and(is_secret),
+        _ => false,
+    }
+}
+
 /// The arguments of a call as far as they are plain strings, then one unknown if more follow.
-fn leading_strings(mut tokens: &[Token]) -> Vec<Value> {
+fn leading_strings(mut tokens: &[Token], known: &Known) -> Vec<Value> {
     let mut strings = Vec::new();
     loop {
         match tokens {
-            [Token::Text(text), Token::Sign(',' | ')' | ']' | ';'), ..] | [Token::Text(text)] => {
-                strings.push(text.clone());
+            [Text(text), Sign(',' | ')' | ']' | ';'), ..] | [Text(text)] => {
+                strings.push(text.clone())
             }
-            [Token::Sign('[' | ','), ..] => {}
-            []
-            | [Token::Sign(')' | ']' | ';' | '{'), ..]
-            | [Token::Name(_), Token::Sign('='), ..] => return strings,
-            [Token::Name(_), Token::Sign(','), Token::Text(mode), ..] if strings.is_empty() => {
-                return vec![Value::unknown(), mode.clone()];
+            [Name(name), Sign(',' | ')' | ']'), ..] => {
+                strings.push(known.get(name).cloned().unwrap_or_else(Value::unknown))
             }
+            [Sign('[' | ','), ..] => {}
+            [] | [Sign(')' | ']' | ';' | '{'), ..] | [Name(_), Sign('='), ..] => return strings,
             _ => {
                 strings.push(Value::unknown());
                 return strings;
@@ -83,43 +181,4 @@ fn leading_strings(mut tokens: &[Token]) -> Vec<Value> {
         }
         tokens = &tokens[1..];
     }
-}
-
-fn tokens(code: &str) -> Vec<Token<'_>> {
-    let is_name = |it: char| it.is_alphanumeric() || it == '_' || it == '.';
-    let mut tokens = Vec::new();
-    let mut rest = code.trim_start();
-    while let Some(first) = rest.chars().next() {
-        let mut length = first.len_utf8();
-        if is_name(first) {
-            length = rest.find(|it| !is_name(it)).unwrap_or(rest.len());
-            tokens.push(Token::Name(&rest[..length]));
-        } else if let Some(text) = string(rest, first) {
-            length = text.len() + 2;
-            let interpolates =
-                text.contains([UNKNOWN, '\\']) || text.contains("#{") || text.contains("${");
-            tokens.push(Token::Text(if interpolates {
-                Value::unknown()
-            } else {
-                Value::written(text)
-            }));
-        } else {
-            tokens.push(Token::Sign(first));
-        }
-        rest = rest[length..].trim_start();
-    }
-    tokens
-}
-
-/// The inside of the string that `code` starts with. It must end on the same line, or an
-/// apostrophe in a comment would hide the code after it.
-fn string(code: &str, quote: char) -> Option<&str> {
-    let inside = code.strip_prefix(['"', '\'', '`'])?;
-    let mut escaped = false;
-    let end = inside.find(|it| {
-        let ends = it == '\n' || (it == quote && !escaped);
-        escaped = it == '\\' && !escaped;
-        ends
-    })?;
-    inside[end..].starts_with(quote).then(|| &inside[..end])
 }

@@ -1,16 +1,23 @@
 //! Programs whose effect depends on their target, or on the code that they are handed.
 
+mod archives;
 mod builtins;
 mod databases;
 mod files;
 mod find;
+mod git;
 mod inline;
+mod launchers;
+mod names;
 mod network;
+mod reads;
 mod scripts;
+mod tokens;
 mod wrappers;
 
-use super::call::Call;
+use super::call::{CONTAINERS, Call};
 use super::judge::{Judge, STEP};
+use super::places::{self, file_name};
 use super::rules;
 use super::shell::Shell;
 use super::value::{Origin, Value};
@@ -24,6 +31,7 @@ const RUNNERS: &[(&str, Follow)] = &[
     ("env", wrappers::env),
     ("xargs|parallel", wrappers::xargs),
     ("find|gfind", find::find),
+    ("fd|fdfind", find::fd),
     (scripts::SHELLS, scripts::shell),
     ("source|.", scripts::source),
     ("eval", scripts::eval),
@@ -35,16 +43,26 @@ const PROGRAMS: &[(&str, Follow)] = &[
     ("set|shift", builtins::set),
     ("trap|exit", builtins::trap),
     ("echo|printf|printenv", builtins::print),
-    (":|true|pwd|date|seq|mktemp|dirname|basename|realpath|readlink|which", builtins::name),
-    ("cat", files::cat),
-    ("sort|uniq|head|tail|tac|grep", files::filter),
-    ("rm|unlink|shred|srm|rimraf", files::remove),
+    (names::PROGRAMS, names::print),
+    ("cat", reads::cat),
+    ("sort|uniq|head|tail|tac|less|more|grep|egrep|rg", reads::filter),
+    ("rm|grm|unlink|shred|srm|wipe|rimraf|del-cli", files::remove),
     ("cp|mv|ln|install", files::copy),
-    ("tee|truncate|dd", files::fill),
-    ("curl|wget|http|https|nc|ncat|netcat|socat", network::fetch),
+    ("tee|sponge|truncate|dd", files::fill),
+    ("mkdir|touch", files::make),
+    ("sed|gsed|yq|sd|patch|ed|ex|vi|vim|nvim|nano", files::edit),
+    ("chmod|chown|chgrp|chattr|setfacl", files::permit),
+    ("crontab", files::crontab),
+    ("tar|bsdtar|zip|unzip", archives::archive),
+    ("git", git::git),
+    ("curl|wget|http|https|xh|nc|ncat|netcat|socat", network::fetch),
     ("scp|rsync", network::transfer),
     ("ssh", network::ssh),
-    ("docker|podman|docker-compose|kubectl|uv|poetry|bundle|pnpm", wrappers::subcommand),
+    (CONTAINERS, launchers::container),
+    ("kubectl|oc", launchers::container),
+    (launchers::IN_PROJECT, launchers::in_project),
+    (launchers::AFTER_DASHES, launchers::after_dashes),
+    ("tmux|screen", launchers::terminal),
     (databases::CLIENTS, databases::query),
     (scripts::INTERPRETERS, scripts::interpreter),
     ("awk|gawk|mawk", scripts::awk),
@@ -59,7 +77,7 @@ impl Judge<'_> {
         self.descend(|judge| {
             let Some(call) = Call::new(words) else { return Value::default() };
             let name = &words[0];
-            if !name.is_exact() || name.origin != Origin::Written {
+            if !is_plain_name(name) {
                 judge.can_read(&Value::made_from([name]));
                 return Value::made_from([name]);
             }
@@ -76,19 +94,30 @@ impl Judge<'_> {
         if let Some(follow) = follower(RUNNERS) {
             return follow(self, call, shell, input);
         }
-        for rule in rules::matching(call) {
-            if rule.why != rules::DISCARDS_WORK.why
-                || !files::is_temporary_checkout(self, call, shell)
-            {
-                self.flag(rule);
-            }
-        }
+        self.apply_rules(call, shell);
         if call.is(network::SENDERS) && call.arguments().iter().chain([input]).any(|it| it.secret) {
             self.flag(&rules::SHOWS_SECRET);
         }
         scripts::build_tool(self, call, shell);
-        let read = files::read_operands(self, call, shell);
+        let read = reads::read_operands(self, call, shell);
         let output = follower(PROGRAMS).and_then(|follow| follow(self, call, shell, input));
+        let output = output.or_else(|| names::setting(self, call));
         output.or_else(|| Some(Value::made_from(call.words.iter().chain([input, &read]))))
     }
+
+    fn apply_rules(&mut self, call: &Call, shell: &Shell) {
+        for rule in rules::matching(call) {
+            if *rule != rules::DISCARDS_WORK || !git::is_temporary(self, call, shell) {
+                self.flag(rule);
+            }
+        }
+    }
+}
+
+/// Whether `name` says which program runs. Its folder may come from the environment, and a glob
+/// may pick among shell scripts.
+fn is_plain_name(name: &Value) -> bool {
+    let file = file_name(&name.text);
+    name.origin <= Origin::Environment
+        && (places::is_exact(file) || file == "[" || (name.is_known() && file.ends_with(".sh")))
 }

@@ -8,9 +8,9 @@ use crate::command::shell::Shell;
 use crate::command::value::{Origin, UNKNOWN, Value};
 use crate::command::{glob, rules};
 
-pub(super) const SHELLS: &str = "sh|bash|dash|zsh|ksh|ash";
+pub(super) const SHELLS: &str = "sh|bash|dash|zsh|ksh|ash|fish|csh|tcsh";
 pub(super) const INTERPRETERS: &str =
-    "python|python2*|python3*|pypy*|node|nodejs|bun|deno|ruby|perl|php|lua|Rscript";
+    "python|python2*|python3*|pypy*|node|nodejs|bun|deno|ruby|perl|php|lua|Rscript|tsx|ts-node";
 const BUILD_TOOLS: &str = "make|just|npm|yarn|pnpm|cargo|go|java|pytest|pip|pip3|awk|gawk|mawk|sed";
 const STANDARD_INPUT: &str = "-|/dev/stdin|/dev/fd/0";
 
@@ -79,11 +79,16 @@ fn shell_script(judge: &mut Judge, file: &Value, shell: &Shell) -> Option<Value>
         unread_program(judge, &path);
         return None;
     }
-    (!is_unseen || is_not_the_users(judge, &path) || file.origin != Origin::Written).then_some(code)
+    (!is_unseen || is_not_the_users(judge, &path) || file.origin > Origin::Environment)
+        .then_some(code)
 }
 
 fn is_not_the_users(judge: &Judge, path: &str) -> bool {
-    path.contains([UNKNOWN, '*']) || judge.places.in_bundle(path) || judge.places.in_scratch(path)
+    let is_unsure = match judge.places.is_task() {
+        true => path.contains([UNKNOWN, '*']),
+        false => file_name(path).contains(UNKNOWN),
+    };
+    is_unsure || judge.places.in_bundle(path) || judge.places.in_scratch(path)
 }
 
 /// A program named by its path. `None` if it is neither the bundle's nor the command's own work.
@@ -97,7 +102,7 @@ pub(super) fn by_path(
     let path = shell.path(&file.text);
     let code = match judge.content(&path) {
         Some(code) => code,
-        None if path.ends_with(".sh") || path.contains(UNKNOWN) => {
+        None if path.ends_with(".sh") || (path.contains(UNKNOWN) && judge.places.is_task()) => {
             shell_script(judge, file, shell)?
         }
         None => {
@@ -112,8 +117,18 @@ pub(super) fn by_path(
     if is_shell {
         return Some(judge.run_child(&code, shell, call.words.to_vec(), input));
     }
-    unread_code(judge);
+    other_script(judge, &path, &code, shell);
     Some(Value::made_from([input]))
+}
+
+/// A script that is no shell script. The bundle's own were there to be read before consent.
+fn other_script(judge: &mut Judge, path: &str, code: &Value, shell: &Shell) {
+    if judge.can_read(code) {
+        unread_code(judge);
+        if !judge.places.in_bundle(path) && !code.text.contains('\0') {
+            inline::scan(judge, &code.text, shell);
+        }
+    }
 }
 
 pub(super) fn interpreter(
@@ -136,17 +151,22 @@ pub(super) fn interpreter(
             {
                 unread_code(judge);
             }
+            let at = call.words.iter().position(|word| word.text == "-m")?;
+            as_program(judge, &call.words[at + 1..], shell);
         }
         Some(file) if file.text.contains("://") => judge.flag(&rules::RUNS_DOWNLOAD),
         Some(file) if !glob::any(STANDARD_INPUT, &file.text) => {
             let path = shell.path(&file.text);
             match judge.content(&path) {
-                Some(code) if judge.can_read(&code) => unread_code(judge),
-                Some(_) => {}
+                Some(code) => other_script(judge, &path, &code, shell),
                 None => unread_program(judge, &path),
             }
+            as_program(judge, call.words_from_operand(verbs), shell);
         }
         _ => inline_code.extend(Some(input).filter(|input| !input.text.is_empty())),
+    }
+    if call.is("perl|ruby") && own.has("-i") {
+        call.operands().for_each(|file| judge.edit(&shell.path(&file.text)));
     }
     for code in inline_code {
         if judge.can_read(code) {
@@ -155,6 +175,14 @@ pub(super) fn interpreter(
         }
     }
     None
+}
+
+/// The rules know some scripts and modules by name, such as `manage.py`.
+fn as_program(judge: &mut Judge, words: &[Value], shell: &Shell) {
+    if let Some(call) = Call::new(words) {
+        judge.added_on_call(&call);
+        judge.apply_rules(&call, shell);
+    }
 }
 
 pub(super) fn awk(judge: &mut Judge, call: &Call, shell: &mut Shell, _: &Value) -> Option<Value> {

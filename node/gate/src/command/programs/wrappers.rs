@@ -2,12 +2,13 @@
 
 use crate::command::call::Call;
 use crate::command::judge::Judge;
-use crate::command::rules;
 use crate::command::shell::Shell;
 use crate::command::value::Value;
+use crate::command::{places, rules};
 
 pub(super) const PLAIN: &str = "sudo|doas|pkexec|su|runuser|command|builtin|exec|nohup|time|nice|ionice|setsid\
-    |stdbuf|strace|busybox|coproc|timeout|flock|chroot|taskset|watch|script|npx|uvx|bunx";
+    |stdbuf|strace|busybox|coproc|timeout|flock|chroot|taskset|watch|script|npx|uvx|bunx\
+    |sshpass|xvfb-run|unbuffer|caffeinate|chronic|dotenv|cross-env|gtimeout|ltrace|proxychains*|torsocks";
 
 pub(super) fn plain(
     judge: &mut Judge,
@@ -15,12 +16,18 @@ pub(super) fn plain(
     shell: &mut Shell,
     input: &Value,
 ) -> Option<Value> {
-    let own_operands = usize::from(call.is("timeout|flock|chroot|taskset|su|script"));
+    let assignments =
+        call.operands().take_while(|it| call.is("sudo|cross-env") && it.text.contains('='));
+    let own_operands =
+        assignments.count() + usize::from(call.is("*timeout|flock|chroot|taskset|su|script"));
     let own = call.before_operand(own_operands);
     let command = call.words_from_operand(own_operands);
     rules::matching(&own).for_each(|rule| judge.flag(rule));
+    if call.is("sshpass") && own.has("-p") {
+        judge.flag(&rules::SHOWS_SECRET);
+    }
     if call.is("command") && own.has("-v|-V") {
-        return command.first().cloned();
+        return command.first().map(|it| it.with_text(places::resolve("/usr/local/bin", &it.text)));
     }
     let code = match own.values("-c|--command").next() {
         Some(code) if call.is("su|runuser|flock|script") => code.clone(),
@@ -61,7 +68,7 @@ pub(super) fn env(
             &mut child,
             input,
         ),
-        None if command.is_empty() => Value { secret: true, ..Value::unknown() },
+        None if command.is_empty() => Value::environment(),
         None => judge.call(command, &mut child, input),
     })
 }
@@ -73,7 +80,19 @@ pub(super) fn xargs(
     input: &Value,
 ) -> Option<Value> {
     let own = call.before_operand(0);
-    let command = Some(call.words_from_operand(0)).filter(|command| !command.is_empty())?;
+    // `parallel` may have its items after `:::`, and its command as one word.
+    let mut parts = call.words_from_operand(0).splitn(2, |word| word.text == ":::");
+    let command = parts.next().filter(|command| !command.is_empty())?;
+    let input = &parts.next().map_or_else(
+        || input.clone(),
+        |items| {
+            let items = Value::joined(items);
+            items.with_text(items.text.replace(' ', "\n"))
+        },
+    );
+    let in_shell = [Value::written("sh"), Value::written("-c"), Value::joined(command)];
+    let command =
+        if call.is("parallel") && command[0].text.contains("{}") { &in_shell } else { command };
     let usual = (own.has("-i|--replace") || call.is("parallel")).then_some("{}");
     let placeholder = own.values("-I|-J|--replace").next().map(|it| it.text.as_str()).or(usual);
     let by_line = placeholder.is_some() || own.has("-0|--null");
@@ -115,19 +134,4 @@ pub(super) fn substitute<'a>(
         })
     });
     words.collect()
-}
-
-/// `docker exec NAME …`, `kubectl exec NAME …`, `uv run …` and their kin.
-pub(super) fn subcommand(
-    judge: &mut Judge,
-    call: &Call,
-    shell: &mut Shell,
-    input: &Value,
-) -> Option<Value> {
-    if call.is("uv|poetry|bundle|pnpm") {
-        call.operands().next().filter(|verb| matches!(&*verb.text, "run" | "exec" | "dlx"))?;
-        return Some(judge.call(call.words_from_operand(1), shell, input));
-    }
-    let verb = call.operands().take(2).position(|operand| operand.text == "exec")?;
-    Some(judge.call(call.words_from_operand(verb + 2), &mut Shell::elsewhere(), input))
 }

@@ -6,29 +6,22 @@ use crate::Reason;
 pub(in crate::command) const SENDS: Rule = Rule {
     reason: Reason::OutwardEffect,
     why: "it sends data to another machine; check what and to whom",
-    calls: &[
-        "curl -d|--data*|-F|--form*|-T|--upload-file|--json !-G|--get",
-        "wget --post-*|--body-*",
-        "http|https POST|PUT|PATCH|DELETE",
-        "nc|ncat|netcat|socat|telnet !-z",
-        "ssh|sftp|ftp *",
-        "mail|mailx|sendmail|mutt",
-    ],
+    calls: &["nc|ncat|netcat|socat|telnet !-z", "ssh|sftp|ftp *", "mail|mailx|sendmail|mutt"],
     matches: &[
         "curl -sd @a.json example.org",
         "curl -XPUT example.org",
         "scp a host:",
         "ls > /dev/tcp/example.org/80",
     ],
-    spares: &["curl -fsSL example.org", "scp host:a ."],
+    spares: &["curl -fsSL example.org", "scp host:a .", "curl -d a=1 localhost:3000"],
 };
 
 pub(in crate::command) const SENDS_AFTER_UNTRUSTED: Rule = Rule {
     reason: Reason::UntrustedInput,
     why: "it acts outward after reading what others wrote; check that the user asked for it",
     calls: &[],
-    matches: &["curl example.org/notes; git push"],
-    spares: &["git push; curl example.org/health"],
+    matches: &[],
+    spares: &["curl example.org/health && git push"],
 };
 
 pub(in crate::command) const SMUGGLES: Rule = Rule {
@@ -49,6 +42,10 @@ pub(super) const RULES: &[Rule] = &[
             "git push !-n",
             "npm|pnpm|yarn|cargo|poetry|uv|bundlefabric publish",
             "twine upload",
+            "mvn|gradle|gradlew|fly|flyctl|vercel|netlify|wrangler|firebase deploy|publish",
+            "dotnet nuget push",
+            "aws s3 cp|sync|mv * s3://*",
+            "gh api -X|--method=POST|PUT|PATCH",
             "docker|podman|gem|helm push",
             "gh pr|issue|release|gist|repo create|merge|comment|close|edit",
             "kubectl|terraform|tofu apply",
