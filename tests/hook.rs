@@ -1,6 +1,6 @@
 //! The gate as the hook of coding agents. Events have the fields of each agent's own reference.
 
-use std::{fs, process::Command};
+use std::{fs, path::Path, process::Command};
 
 use anyhow::{Context, Result};
 use api::{audit::AuditEntry, hook::HookSetting};
@@ -188,12 +188,17 @@ fn an_agent_can_not_approve_consent_trust_or_take_the_hook_away() -> Result<()> 
         "echo '{}' > .claude/settings.local.json",
         &format!("echo 'rules: []' > {home}/gate.yaml"),
     ];
-    let edit = |file| desk.event("claude-code", "Edit", json!({ "file_path": file }));
-    let installed = [&[][..], &["--global"]]
-        .map(|place| desk.set_up(&[&["--install", "--agent", &AGENTS.join(",")], place].concat()));
     let mut events = Vec::from(commands.map(|command| desk.shell("claude-code", command)));
-    for settings in installed {
-        events.extend(settings?.into_iter().map(|setting| edit(setting.file)));
+    for place in [&[][..], &["--global"]] {
+        for setting in
+            desk.set_up(&[&["--install", "--agent", &AGENTS.join(",")], place].concat())?
+        {
+            // This user's home is a temporary folder, in which the gate guards nothing.
+            let in_home = setting.file.strip_prefix(desk.world.path("user").canonicalize()?);
+            let file =
+                in_home.map_or(setting.file.clone(), |file| Path::new("/home/ann").join(file));
+            events.push(desk.event("claude-code", "Edit", json!({ "file_path": file })));
+        }
     }
     for event in events {
         let reply = desk.reply(&[], &event)?;
@@ -257,7 +262,8 @@ fn a_hold_is_audited_by_the_daemon_without_its_secrets() -> Result<()> {
     assert_has(&reply, "sudo login [redacted ");
     assert_has(&desk.audited("hook.held")?[0].detail, "sudo login [redacted ");
     assert!(files_with(&desk.node.home(), secret)?.is_empty());
-    desk.node.ok(&["audit", "verify"]).map(drop).map_err(Into::into)
+    desk.node.ok(&["audit", "verify"])?;
+    Ok(())
 }
 
 #[test]
