@@ -3,6 +3,7 @@
 mod claims;
 mod docs;
 mod git;
+mod hook;
 mod mesh;
 mod network;
 mod observer;
@@ -35,6 +36,8 @@ pub enum Suite {
     Quality(PathBuf),
     /// Vectors for the documents in this folder, and search on a large node.
     Search(PathBuf),
+    /// `gate hook`, beside the hook of cc-safety-net.
+    Hook,
     /// Tasks and conversations, with a model that answers at once.
     Tasks,
     /// The gate on results, on the labelled claims in this folder.
@@ -67,6 +70,7 @@ pub fn bench(program: &Program, runs: usize, suite: Suite) -> Result<Vec<Figure>
         Suite::Docs(docs) => docs::measure(program, folder, &docs, runs, &mut samples)?,
         Suite::Claims(sets) => claims::measure(program, folder, &sets, &mut samples)?,
         Suite::Tasks => tasks::measure(program, folder, runs, &mut samples)?,
+        Suite::Hook => hook::measure(program, folder, runs, &mut samples)?,
         Suite::Network => network::measure(program, folder, runs, &mut samples)?,
         Suite::Mesh { manifests } => mesh::measure(program, folder, manifests, runs, &mut samples)?,
     }
