@@ -175,6 +175,10 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
         .ok_or_else(|| cannot("read", path, "it is not UTF-8 text"))
 }
 
+pub(crate) fn read_texts(paths: &[PathBuf]) -> Result<Vec<String>> {
+    paths.iter().map(|path| read_text(path)).collect()
+}
+
 pub(crate) fn cannot(verb: &str, path: &Path, cause: impl Display) -> Error {
     Kind::Invalid.error(format!("can't {verb} {}: {cause}", path.display()))
 }

@@ -5,7 +5,12 @@ use std::path::PathBuf;
 use api::agents::{ClaimTask, ListAgents, PostResult};
 
 use super::tasks;
-use crate::{Exit, Result, paths::read_text, session::Session, show};
+use crate::{
+    Exit, Result,
+    paths::{read_text, read_texts},
+    session::Session,
+    show,
+};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -54,15 +59,9 @@ impl Command {
                 Ok(if task.is_some() { Exit::Done } else { Exit::Uncovered })
             }
             Self::Result { id, answer, evidence, receipt, cut_short } => {
-                let [evidence, receipts] = [evidence, receipt]
-                    .map(|all| all.iter().map(|it| read_text(it)).collect::<Result<_>>());
-                let call = PostResult {
-                    id,
-                    answer: read_text(&answer)?,
-                    evidence: evidence?,
-                    receipts: receipts?,
-                    cut_short,
-                };
+                let (evidence, receipts) = (read_texts(&evidence)?, read_texts(&receipt)?);
+                let call =
+                    PostResult { id, answer: read_text(&answer)?, evidence, receipts, cut_short };
                 tasks::report(out, &api.call(call).await?, "")
             }
         }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use api::tasks::{Approve, Check, GateStatus, ListHolds, Reject, Review};
 
 use super::tasks;
-use crate::paths::read_text;
+use crate::paths::{read_text, read_texts};
 use crate::{Exit, Result, session::Session, show};
 
 #[derive(clap::Subcommand)]
@@ -32,6 +32,9 @@ pub(crate) enum Command {
         /// A file that supports the answer; the first is cited as [1]
         #[arg(long, value_name = "FILE", conflicts_with = "command")]
         evidence: Vec<PathBuf>,
+        /// A file with what a command printed; name them in the order in which they ran
+        #[arg(long, value_name = "FILE", conflicts_with = "command")]
+        receipt: Vec<PathBuf>,
     },
 }
 
@@ -60,11 +63,10 @@ impl Command {
                     format!("rejected; the task has ended: {}", show::line(&task.title))
                 })
             }
-            Self::Check { command, answer, evidence } => {
+            Self::Check { command, answer, evidence, receipt } => {
                 let answer = answer.as_deref().map(read_text).transpose()?;
-                let evidence =
-                    evidence.iter().map(|path| read_text(path)).collect::<Result<_>>()?;
-                let verdict = api.call(Check { command, answer, evidence }).await?;
+                let (evidence, receipts) = (read_texts(&evidence)?, read_texts(&receipt)?);
+                let verdict = api.call(Check { command, answer, evidence, receipts }).await?;
                 out.data(&verdict, show::verdict)?;
                 Ok(if verdict.status == GateStatus::Open { Exit::Done } else { Exit::Held })
             }

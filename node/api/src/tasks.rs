@@ -339,6 +339,9 @@ pub struct Check {
     pub answer: Option<String>,
     #[serde(default)]
     pub evidence: Vec<String>,
+    /// What commands printed, in the order in which they ran.
+    #[serde(default)]
+    pub receipts: Vec<String>,
 }
 
 /// List the tasks that wait for a person, the oldest first.

@@ -21,7 +21,7 @@ impl Node {
     pub async fn check(
         &self,
         _: &Actor,
-        Check { command, answer, evidence }: Check,
+        Check { command, answer, evidence, receipts }: Check,
     ) -> Result<Verdict> {
         let policy = &self.home.policy()?;
         let assessment = match (command, answer) {
@@ -36,8 +36,9 @@ impl Node {
                 })
             }
             (None, Some(answer)) => {
-                let passages = evidence.iter().map(String::as_str).collect();
-                let evidence = Evidence { passages, ..Evidence::default() };
+                let [passages, receipts] =
+                    [&evidence, &receipts].map(|all| all.iter().map(String::as_str).collect());
+                let evidence = Evidence { passages, receipts, cut_short: false };
                 let own = blocking(|| gate::check_result(&answer, &evidence));
                 own.findings()
                     .iter()

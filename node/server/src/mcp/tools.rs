@@ -202,12 +202,15 @@ pub(super) struct GateCheck {
     /// The texts that support `answer`.
     #[serde(default)]
     evidence: Vec<String>,
+    /// What your commands printed, in order. "The tests pass" needs one.
+    #[serde(default)]
+    receipts: Vec<String>,
 }
 
 impl GateCheck {
     async fn run(self, caller: &Caller) -> Result<String, Error> {
-        let Self { command, answer, evidence } = self;
-        let verdict = caller.check(Check { command, answer, evidence }).await?;
+        let Self { command, answer, evidence, receipts } = self;
+        let verdict = caller.check(Check { command, answer, evidence, receipts }).await?;
         let status = if verdict.status == GateStatus::Open { "passes" } else { "blocked" };
         let mut text = format!("{status}: score {}, {}", verdict.stop_score, verdict.risk_level);
         text.extend(verdict.findings.iter().map(|it| {
