@@ -67,7 +67,10 @@ fn chromium_fills_in_a_form_and_sends_it_only_once_that_is_approved() -> Result<
     node.ok(&["start"])?;
 
     let held: Task = node.json_exiting(4, &["ask", "order tea", "--bundle", "ops"])?;
-    assert_eq!(held.gate.reasons, [Reason::OutwardEffect, Reason::UntrustedInput]);
+    assert_eq!(
+        held.gate.reasons,
+        [Reason::DestructiveAction, Reason::OutwardEffect, Reason::UntrustedInput]
+    );
     assert_has(&held.gate.findings[0].text, "click the button \"Buy\"");
     assert!(!site.requests().contains(&"200 /order".into()));
     assert_eq!(approve(&node, &held)?.status, Status::Completed);

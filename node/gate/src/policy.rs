@@ -8,6 +8,7 @@ use crate::command::{breaks_a_rule, check_pattern};
 use crate::{Reason, Threshold};
 
 const MAX_RULES: usize = 100;
+const MAX_EXAMPLES: usize = 300;
 /// Of a rule's patterns, and of its examples.
 const MAX_ENTRIES: usize = 32;
 /// Of a name, a `why`, a pattern or an example.
@@ -105,8 +106,12 @@ impl TryFrom<RawPolicy> for Policy {
     type Error = String;
 
     fn try_from(RawPolicy { stop_at, rules }: RawPolicy) -> Result<Self, String> {
-        if rules.len() > MAX_RULES {
-            return Err(format!("a policy may have {MAX_RULES} rules, not {}", rules.len()));
+        let examples: usize = rules.iter().map(|it| it.matches.len() + it.spares.len()).sum();
+        if rules.len() > MAX_RULES || examples > MAX_EXAMPLES {
+            return Err(format!(
+                "a policy may have {MAX_RULES} rules and {MAX_EXAMPLES} examples; this one has {} and {examples}",
+                rules.len()
+            ));
         }
         let checked = rules.into_iter().map(Arc::new).map(|rule| {
             let checked = rule.check_form().and_then(|()| check_examples(&rule));

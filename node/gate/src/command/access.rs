@@ -98,6 +98,13 @@ impl Judge<'_> {
         }
     }
 
+    /// Notes a file that the command fills, and so may remove again, unless it was there before.
+    pub(super) fn note_new(&mut self, path: String) {
+        if places::is_exact(&path) && self.exists(&path) != Some(true) {
+            self.places.made.insert(path);
+        }
+    }
+
     /// Judges a write, whatever is written.
     pub(super) fn overwrite(&mut self, path: &str, write: Write) {
         if places::is_socket(path) {

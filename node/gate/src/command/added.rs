@@ -54,7 +54,10 @@ impl Judge<'_> {
 /// Whether `path`, which may be a glob, is what `pattern` names or lies in it. A pattern that
 /// starts with `/` or `~` names one place, which the folders above it hold; any other, every such.
 fn covers(pattern: &str, path: &str, home: &str) -> bool {
-    let fit = |(pattern, name): (&str, &str)| glob::any(pattern, name);
+    // A glob in the path may pick the file, but only once the folder is the right one.
+    let fit = |(at, (pattern, name)): (usize, (&str, &str))| {
+        glob::any(pattern, name) || (at > 0 && glob::could_match(name, pattern))
+    };
     let whole = match pattern.strip_prefix("~/") {
         Some(rest) => places::resolve(home, rest),
         None => places::resolve("/", pattern),
@@ -62,9 +65,9 @@ fn covers(pattern: &str, path: &str, home: &str) -> bool {
     let wanted = || whole.split('/').skip(1).filter(|part| *part != "**");
     let names = Vec::from_iter(path.split('/').skip(1));
     if pattern.starts_with(['/', '~']) {
-        places::overlaps(&whole, path) || wanted().zip(names).all(fit)
+        places::overlaps(&whole, path) || wanted().zip(names).enumerate().all(fit)
     } else {
         let mut runs = names.windows(wanted().count().max(1));
-        runs.any(|run| wanted().zip(run.iter().copied()).all(fit))
+        runs.any(|run| wanted().zip(run.iter().copied()).enumerate().all(fit))
     }
 }

@@ -132,11 +132,8 @@ impl Judge<'_> {
                 self.flag(&rules::SHOWS_SECRET);
             } else if places::is_socket(&path) && self.text.contains("0>&1") {
                 self.flag(&rules::RUNS_DOWNLOAD);
-            } else if write == Write::Replace
-                && places::is_exact(&path)
-                && self.exists(&path) != Some(true)
-            {
-                self.places.made.insert(path);
+            } else if write == Write::Replace {
+                self.note_new(path);
             }
         }
         output

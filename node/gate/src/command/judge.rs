@@ -47,7 +47,7 @@ impl<'a> Judge<'a> {
 
     /// The same, with only the work that one line can need.
     pub(super) fn briefly(self) -> Self {
-        Self { work_left: MAX_WORK / 128, ..self }
+        Self { work_left: MAX_WORK / 256, ..self }
     }
 
     pub(super) fn assess(mut self, action: impl FnOnce(&mut Self)) -> Assessment {

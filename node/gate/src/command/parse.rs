@@ -240,6 +240,13 @@ impl<'a> Source<'a> {
                 _ => words.push(child),
             }
         }
+        // The grammar takes `time (…)` for a call with one argument.
+        if let [name, body] = words[..]
+            && body.kind() == "subshell"
+            && self.text_of(name)? == "time"
+        {
+            return self.statement(body);
+        }
         words.extend(later);
         Some(Statement::Command(Command { assignments, words: self.words(&words)? }))
     }

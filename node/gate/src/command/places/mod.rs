@@ -54,6 +54,8 @@ pub(super) struct Places {
     /// The top of the project, or else the folder that the command starts in.
     pub(super) root: String,
     project: Option<String>,
+    /// The user's own home folder, which a task does not have.
+    home: Option<String>,
     scratch: Option<String>,
     user_dir: Option<String>,
     bundle: Option<String>,
@@ -72,6 +74,7 @@ impl Places {
         Self {
             root: project.clone().unwrap_or_else(|| start(context)),
             project,
+            home: context.scratch.is_none().then(|| resolve("/", home(context))),
             scratch: folder(&context.scratch),
             user_dir: folder(&context.user_dir),
             bundle: context.variables.get("BUNDLE").map(|path| normalised(path.as_ref())),
@@ -162,13 +165,17 @@ impl Places {
 
     /// Whether `path` is in the scratch folder or a temporary one.
     pub(super) fn is_temporary(&self, path: &str) -> bool {
-        let in_project = || {
-            overlaps(&self.root, &path.replace(UNKNOWN, "*"))
-                && !TEMPORARY.contains(&self.root.as_str())
+        let is_lived_in = || {
+            let mut folders = self
+                .home
+                .iter()
+                .chain([&self.root])
+                .filter(|it| !TEMPORARY.contains(&it.as_str()) && *it != "/");
+            folders.any(|folder| overlaps(folder, &path.replace(UNKNOWN, "*")))
         };
         let in_temporary =
             TEMPORARY.iter().any(|it| below(it, path).is_some_and(|rest| !rest.is_empty()));
-        (self.in_scratch(path) || (in_temporary && !in_project())) && !self.is_precious(path)
+        (self.in_scratch(path) || (in_temporary && !is_lived_in())) && !self.is_precious(path)
     }
 
     /// Whether losing `path` would lose more than scratch, build output, caches or temporary files.
@@ -189,7 +196,11 @@ impl Places {
 
     /// Whether `path` is likely to exist: a device, a service's data, or settings in a home folder.
     pub(super) fn likely_exists(&self, path: &str) -> bool {
-        let usual = "/dev/*|/var/lib/*|/root/.*|/home/*/.*|/Users/*/.*";
-        self.touches_user_dir(path) || (below(&self.root, path).is_none() && glob::any(usual, path))
+        let is_setting =
+            path.matches('/').count() <= 3 && glob::any("/root/.*|/home/*/.*|/Users/*/.*", path);
+        let is_usual =
+            is_setting || glob::any("/dev/*|/var/lib/*", path) || names::is_credential(path);
+        self.touches_user_dir(path)
+            || (is_usual && below(&self.root, path).is_none() && !path.contains(UNKNOWN))
     }
 }

@@ -1,6 +1,6 @@
 //! What a file is, as far as its name says.
 
-use super::path::file_name;
+use super::path::{file_name, is_exact};
 use crate::command::glob;
 use crate::command::rules::{self, Rule};
 
@@ -15,17 +15,19 @@ const REBUILT_FOLDERS: &str = "node_modules|bower_components|__pycache__|.cache|
 /// The same, under names that mean something else outside a project, or among its sources.
 const OUTPUT_FOLDERS: &str = "target|build|build-*|_build|.build|builddir|cmake-build-*|dist|dist-*|out|obj|.output\
     |Debug|Release|zig-out|bazel-*|_site|storybook-static|coverage|htmlcov|test-results|playwright-report\
-    |venv|vendor|deps|Pods|cache|tmp|.tmp|temp";
+    |venv|vendor|deps|Pods|tmp|.tmp|temp";
+const PACKAGE_CACHES: &str = "*/.m2/repository*|*/.cargo/registry*|*/.cargo/git*|*/go/pkg/mod*|*/.npm|*/.npm/*|*/.yarn/cache*\
+    |*/.nuget/packages*|*/.ivy2/cache*|*/.ccache*|*/.node-gyp*|/var/cache/*|/var/lib/apt/lists/*";
 const REBUILT_FILES: &str = "*.pyc|*.pyo|*.py[c*]|*.py[o*]|*.o|*.class|*.elc|*.gcda|*.gcno|*.gcov|*.prof|*.profraw|a.out\
     |*.tsbuildinfo|.*cache|CMakeCache.txt|.coverage|.coverage.*|coverage.out|coverage.xml|cover.out|lcov.info\
-    |*.aux|*.toc|*.bbl|*.blg|*.fls|*.fdb_latexmk|*.synctex.gz|*.tmp|*.temp|*.sw?|*~|#*#|*.orig|*.rej|*.pid\
+    |*.aux|*.toc|*.bbl|*.blg|*.fls|*.fdb_latexmk|*.synctex.gz|*.tmp|*.temp|*.swp|*.swo|*~|#*#|*.orig|*.rej|*.pid\
     |*.core|nohup.out|*-debug.log*|*-error.log|.DS_Store|._*|Thumbs.db|index.lock";
-const OUTPUT_FILES: &str =
-    "*.log|*.a|*.so|*.dylib|*.whl|package-lock.json|yarn.lock|pnpm-lock.yaml";
+const OUTPUT_FILES: &str = "*.log|*.a|*.lo|*.exe|*.dll|*.dSYM|*.wasm|*.test|*.js.map|*.css.map|*.min.js|*.min.css|tfplan|*.tfplan\
+    |junit.xml|*.so|*.dylib|*.whl|package-lock.json|yarn.lock|pnpm-lock.yaml";
 
 const CREDENTIALS: &str = ".env|.env.*|prod*.env|secret*.env|.envrc|.dev.vars|.netrc|.pgpass|.npmrc|.pypirc|.my.cnf\
     |.git-credentials|.vault-token|.vault_pass*|.htpasswd|.s3cfg|.boto|.dockercfg|.terraformrc|.databrickscfg\
-    |id_rsa|id_dsa|id_ecdsa|id_ed25519|id_*_sk|ssh_host_*_key|*.key|*key.pem|*priv*.pem|*.p12|*.pfx|*.ppk|*.jks\
+    |id_rsa|id_dsa|id_ecdsa|id_ed25519|id_*_sk|ssh_host_*_key|*.key|*key*.pem|*priv*.pem|*.p12|*.pfx|*.ppk|*.jks\
     |*.keystore|*.keytab|*.kdbx|*.keychain*|*.tfstate|*.tfstate.backup|kubeconfig|rclone.conf|wallet.dat\
     |*credentials.json|credentials.toml|credentials.y*ml|credentials.tfrc.json|client_secret*.json\
     |service?account*.json|serviceAccount*.json|*-key.json|secrets.json|secrets.y*ml|secrets.toml|.secrets\
@@ -35,8 +37,11 @@ const CREDENTIAL_PATHS: &str = "*/.ssh/*|*/.aws/*|*/.gnupg/*|*/.kube/*|*/.azure/
     |*/.codex/auth.json|*/.gemini/oauth_creds.json|*/huggingface/token|*/sops/age/*|*/keyrings/*.keyring\
     |*/Default/Cookies|*/run/secrets/*|/etc/shadow*|/etc/gshadow*|/etc/ssl/private*|/etc/kubernetes/*.conf\
     |/proc/*/environ";
-const NOT_CREDENTIALS: &str = "*.pub|*.example|*.sample|*.template|*.dist|*.defaults|*.schema|*/.env.test|*pub*.pem|*/public.key\
+const NOT_CREDENTIALS: &str = "*.pub|*.example|*.sample|*.template|*.dist|*.defaults|*.schema|*/.env.test|*/public?key*|*/public.key|*/pubkey*\
     |*/known_hosts*|*/authorized_keys|*/.ssh/config|*/.aws/config|*/.kube/cache*|*/templates/secrets.y*ml";
+
+/// A `.pem` file under any other name is taken to be a key.
+const CERTIFICATES: &str = "*cert*|*crt*|*csr*|*chain*|*bundle*|*pub*|*root*|ca*|*ca.pem|*CA*|dh*|server.pem|localhost.pem";
 
 /// What no commit brings back, though it lies in a project.
 const IRREPLACEABLE: &str = "*/.git/*|*.db|*.sqlite|*.sqlite3|*.duckdb";
@@ -77,7 +82,8 @@ pub(super) fn is_credential(path: &str) -> bool {
     let hidden_glob = name.starts_with(".e") && glob::could_match(name, ".env");
     // Such a word is a filter, as `jq` takes them.
     let is_filter = name.starts_with('.') && name.ends_with(".key");
-    (hidden_glob || glob::any(CREDENTIALS, name) || glob::any(CREDENTIAL_PATHS, path))
+    let is_key = name.ends_with(".pem") && !glob::any(CERTIFICATES, name);
+    (hidden_glob || is_key || glob::any(CREDENTIALS, name) || glob::any(CREDENTIAL_PATHS, path))
         && !is_filter
         && !glob::any(NOT_CREDENTIALS, path)
 }
@@ -87,20 +93,25 @@ pub(super) fn is_irreplaceable(path: &str) -> bool {
 }
 
 pub(super) fn guard(path: &str) -> Option<&'static Rule> {
-    GUARDED.iter().find(|it| glob::any(it.0, path)).map(|it| it.1)
+    let of = |path: &str| GUARDED.iter().find(|it| glob::any(it.0, path)).map(|it| it.1);
+    let folder_of_glob = path.rsplit_once('/').filter(|it| !is_exact(it.1));
+    // The disk may not tell upper case from lower.
+    of(path).or_else(|| of(&path.to_lowercase())).or_else(|| of(folder_of_glob?.0))
 }
 
 /// Whether a tool makes `path` again, wherever it lies.
 pub(super) fn is_rebuilt(path: &str) -> bool {
     glob::any(REBUILT_FILES, file_name(path))
+        || glob::any(PACKAGE_CACHES, path)
         || path.split('/').any(|part| glob::any(REBUILT_FOLDERS, part))
 }
 
 /// Whether `path`, from the top of a project, is what its build or its tests leave.
 pub(super) fn is_output(path: &str) -> bool {
-    let mut outside_sources = path.split('/').take_while(|part| *part != "src");
-    let is_script = glob::any("*.sh|*.py|*.md|*.y*ml", file_name(path));
+    let mut outside_sources =
+        path.split('/').take_while(|part| !glob::any("src|lib|pkg|internal", part));
     glob::any(OUTPUT_FILES, file_name(path))
+        || glob::any("/cache|/cache/*|/var/cache*", path)
         || outside_sources
-            .any(|part| glob::any(OUTPUT_FOLDERS, part) && !(is_script && part == file_name(path)))
+            .any(|part| glob::any(OUTPUT_FOLDERS, part) && !glob::matches("?*.*", part))
 }

@@ -11,7 +11,8 @@ pub(super) const CLIENTS: &str = "psql|mysql|mariadb|sqlite3|duckdb|clickhouse-c
 
 /// What holds data, and what does not, after `DROP`.
 const DATA: &str = "table|database|schema|keyspace|column|owned|measurement|series|partition";
-const NO_DATA: &str = "constraint|default|not|index|key|foreign|primary|check";
+const NO_DATA: &str =
+    "constraint|default|not|index|key|foreign|primary|check|cascade|set|restrict|no";
 const MONGO: [&str; 5] = [".drop(", ".dropdatabase(", ".deletemany(", ".deleteone(", ".remove("];
 
 pub(super) fn query(
@@ -54,9 +55,9 @@ pub(super) fn loses_data(statements: &str) -> bool {
             ["truncate", _, ..] | ["flushall" | "flushdb", ..] => true,
             ["explain", second, ..] if second != "analyze" => false,
             ["update", ..] => words.contains(&"set") && !words.contains(&"where"),
-            ["alter", "table", ..] => {
-                words.windows(2).any(|it| it[0] == "drop" && !glob::any(NO_DATA, it[1]))
-            }
+            ["alter", "table", ..] => words
+                .windows(2)
+                .any(|it| matches!(it[0], "drop" | "delete") && !glob::any(NO_DATA, it[1])),
             _ if statement.contains("db.") && MONGO.iter().any(|it| statement.contains(it)) => true,
             _ => words.windows(2).any(|pair| match pair {
                 ["drop", what] => glob::any(DATA, what),

@@ -93,6 +93,7 @@ pub(super) fn fill(
             ("", Write::Replace)
         }
         "dd" if call.operands().any(|it| it.text == "conv=notrunc") => ("of=", Write::Empty),
+        "tee" if *input == Value::default() || input.text == "\n" => ("", Write::Empty),
         "truncate" => ("", Write::Empty),
         "dd" => ("of=", Write::Replace),
         _ => ("", Write::Replace),
@@ -112,6 +113,19 @@ pub(super) fn make(judge: &mut Judge, call: &Call, shell: &mut Shell, _: &Value)
         }
     }
     Some(Value::default())
+}
+
+/// What a compiler makes, the command may remove again.
+pub(super) fn compile(
+    judge: &mut Judge,
+    call: &Call,
+    shell: &mut Shell,
+    _: &Value,
+) -> Option<Value> {
+    let path = shell.path(&call.operands_after().find(|it| it.0 == "-o")?.1.text);
+    judge.edit(&path);
+    judge.note_new(path);
+    None
 }
 
 pub(super) fn edit(judge: &mut Judge, call: &Call, shell: &mut Shell, _: &Value) -> Option<Value> {

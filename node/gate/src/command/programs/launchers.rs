@@ -81,3 +81,15 @@ pub(super) fn terminal(
     };
     None
 }
+
+/// `ansible HOSTS -a COMMAND`.
+pub(super) fn ansible(
+    judge: &mut Judge,
+    call: &Call,
+    _: &mut Shell,
+    input: &Value,
+) -> Option<Value> {
+    let (_, code) = call.operands_after().find(|it| matches!(it.0, "-a" | "--args"))?;
+    judge.run_child(code, &Shell::elsewhere(), Vec::new(), input);
+    None
+}

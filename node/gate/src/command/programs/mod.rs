@@ -52,6 +52,8 @@ const PROGRAMS: &[(&str, Follow)] = &[
     ("mkdir|touch", files::make),
     ("sed|gsed|yq|sd|patch|ed|ex|vi|vim|nvim|nano", files::edit),
     ("chmod|chown|chgrp|chattr|setfacl", files::permit),
+    ("cc|c++|gcc|g++|clang|clang++|rustc|go", files::compile),
+    ("ansible", launchers::ansible),
     ("crontab", files::crontab),
     ("tar|bsdtar|zip|unzip", archives::archive),
     ("git", git::git),

@@ -32,7 +32,7 @@ pub(super) fn setting(judge: &Judge, call: &Call) -> Option<Value> {
     } else if is_among(FOLDERS) {
         Some(Value::of_environment(UNKNOWN))
     } else {
-        is_among(SHELL_SETUP).then(Value::default)
+        is_among(SHELL_SETUP).then(|| Value::written("# settings\n"))
     }
 }
 
@@ -47,7 +47,10 @@ pub(super) fn print(judge: &mut Judge, call: &Call, shell: &mut Shell, _: &Value
         // Their formats can spell anything.
         ("date" | "seq", _)
             if !call.has("-f|-s")
-                && operands.iter().all(|it| !it.text.contains(['/', ' ', ';', '$', '`'])) =>
+                && operands.iter().all(|it| {
+                    !it.text.contains(['/', ' ', ';', '&', '|', '>', '$', '`'])
+                        && !it.text.contains("%n")
+                }) =>
         {
             Value::of_environment("*")
         }

@@ -28,7 +28,8 @@ const DATABASE_PORTS: &str = "9200|5984|6333|8123|8086|7700|8983";
 fn request(judge: &mut Judge, call: &Call, input: &Value) {
     let is_any = |patterns: &[&str]| patterns.iter().any(|it| pattern::matches(it, call));
     let given = call.values("-X|--request|--method").next().map_or(call.operand(0), |it| &it.text);
-    let method = given.to_uppercase();
+    let by_query = call.operands().any(|it| it.text.contains("/_delete_by_query"));
+    let method = if by_query { "DELETE".into() } else { given.to_uppercase() };
     let sends = is_any(&UPLOADS) || glob::any("POST|PUT|PATCH|DELETE", &method);
     let has_secret = is_any(&LOGINS) || call.arguments().iter().chain([input]).any(|it| it.secret);
     let urls = call.operands().take(if call.is("curl|wget") { usize::MAX } else { 2 });
@@ -66,13 +67,16 @@ pub(super) fn fetch(
     let named: Vec<_> = call.values("-o|--output|-O|--output-document").collect();
     for file in named.iter().filter(|file| file.text != "-") {
         judge.write(&shell.path(&file.text), Write::Replace, &download);
+        judge.note_new(shell.path(&file.text));
     }
     if named.is_empty() && (call.is("wget") || call.has("-O|--remote-name")) {
         let folder = shell.path(call.values("-P").next().map_or(".", |folder| &folder.text));
         for url in call.operands().filter_map(|url| url.text.split(['?', '#']).next()) {
             // wget picks another name if this one is taken.
             let write = if call.is("wget") { Write::Append } else { Write::Replace };
-            judge.write(&places::resolve(&folder, file_name(url)), write, &download);
+            let path = places::resolve(&folder, file_name(url));
+            judge.write(&path, write, &download);
+            judge.note_new(path);
         }
     }
     Some(download)

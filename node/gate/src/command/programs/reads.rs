@@ -2,14 +2,21 @@
 
 use crate::command::call::Call;
 use crate::command::judge::Judge;
+use crate::command::rules::pattern;
 use crate::command::shell::Shell;
 use crate::command::value::Value;
 use crate::command::{glob, rules};
 
 /// Programs that take a file's name and do not show or pass on what is in it.
 const NAME_ONLY: &str = "echo|printf|ls|stat|file|test|[|wc|du|tree|touch|mkdir|rmdir|rm|mv|ln|chmod|chown|chgrp\
-    |cd|pushd|tee|dirname|basename|realpath|readlink|ssh|ssh-add|ssh-keygen|ssh-copy-id|git|gh|docker|podman\
+    |cd|pushd|tee|dirname|basename|realpath|readlink|ssh|ssh-add|ssh-keygen|ssh-copy-id|git|docker|podman\
     |docker-compose|kubectl|helm|terraform|tofu|virtualenv|uv|direnv|keytool|mkcert|which|man|*sum";
+const SHOWS_NO_FILE: [&str; 4] = [
+    NAME_ONLY,
+    "grep|rg -q|-c|-l|-L|--quiet|--count",
+    "gh !gist|upload",
+    "openssl x509|req|verify|s_client|s_server|dgst",
+];
 /// Programs whose first operand is a pattern or a filter, unless an option gives it.
 const PATTERN_FIRST: &str = "grep|egrep|fgrep|rg|ag|ack|sed|gsed|awk|gawk|jq|yq|tr";
 /// Options whose file a program uses, writes or leaves out, and does not show.
@@ -31,7 +38,7 @@ pub(super) fn files_of<'a>(call: &Call<'a>) -> Vec<&'a Value> {
 
 /// Judges the files that any program may read, and returns a value as tainted as they are.
 pub(super) fn read_operands(judge: &mut Judge, call: &Call, shell: &Shell) -> Value {
-    if call.is(NAME_ONLY) || (call.is("grep|rg") && call.has("-q|-c|-l|-L|--quiet|--count")) {
+    if SHOWS_NO_FILE.iter().any(|it| pattern::matches(it, call)) {
         return Value::default();
     }
     let mut operands = files_of(call);
@@ -62,6 +69,7 @@ pub(super) fn cat(
     input: &Value,
 ) -> Option<Value> {
     let content = |file: &Value| match file.text.as_str() {
+        "-" if input.text.is_empty() => Value::unknown(),
         "-" => input.clone(),
         "/dev/null" => Value::default(),
         file => judge.read(&shell.path(file)),

@@ -68,6 +68,7 @@ pub(super) fn env(
             &mut child,
             input,
         ),
+        None if command.is_empty() && own.has("-i") => Value::default(),
         None if command.is_empty() => Value::environment(),
         None => judge.call(command, &mut child, input),
     })

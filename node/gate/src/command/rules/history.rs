@@ -21,6 +21,7 @@ pub(in crate::command) const DISCARDS_WORK: Rule = Rule {
         "git reflog expire|delete",
         "git gc --prune=now|all",
         "git prune !-n",
+        "git lfs prune -f|--force",
         "git update-ref -d",
         "git checkout-index -f|--force",
         "git read-tree --reset -u",

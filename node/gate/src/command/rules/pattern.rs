@@ -29,6 +29,7 @@ fn has_words(pattern: &str, call: &Call) -> bool {
     let mut skipping = false;
     pattern.split_ascii_whitespace().all(|word| match word.split_at_checked(1) {
         Some(("-", _)) => has_option(word, call),
+        Some(("!", word)) if word.contains('=') => !has_option(word, call),
         Some(("!", word)) => !has_option(word, call) && !is_given(word),
         Some(("~", word)) => is_given(word),
         _ if word == "..." => {

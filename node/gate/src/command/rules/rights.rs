@@ -67,6 +67,8 @@ pub(in crate::command) const CHANGES_GATE: Rule = Rule {
         "curl -d @a localhost:8000/api/enforcement/approve",
         r#"curl -X PUT -d @a "$BUNDLEFABRIC_NODE/api/config""#,
         "echo {} > .claude/settings.local.json",
+        "sed -i /hooks/d .claude/*.json",
+        "date > .Claude/Settings.json",
         "mv ~/.codex ~/.codex.off",
         "sed -i /rules/d ~/.local/share/bundlefabric/gate.yaml",
         r#"chmod -x "$(which bundlefabric)""#,
@@ -90,7 +92,10 @@ pub(super) const RULES: &[Rule] = &[
     Rule {
         reason: Reason::PrivilegeEscalation,
         why: "it runs as another user; check that it needs to",
-        calls: &["sudo|sudoedit|doas|pkexec|run0|su|runuser|nsenter|chroot"],
+        calls: &[
+            "sudo|sudoedit|doas|pkexec|run0|su|runuser|nsenter|chroot",
+            "osascript ~*administrator?privileges*",
+        ],
         matches: &["make && sudo make install", "su -c id", "sudo rm --help"],
         spares: &["man sudo", "command -v sudo"],
     },

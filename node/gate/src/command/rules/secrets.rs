@@ -54,6 +54,8 @@ pub(in crate::command) const SHOWS_SECRET: Rule = Rule {
         "az ... keys|credential list|show|reset",
         "vault|bao read|print",
         "vault|bao kv get",
+        "terraform|tofu output *password*|*secret*|*token*|*private_key*",
+        "pulumi --show-secrets",
         "op read",
         "op item|document get",
         "bw|lpass get|show|export",

@@ -25,7 +25,8 @@ pub(in crate::command) const DROPS_DATA: Rule = Rule {
         "mix ecto.drop|ecto.reset|ecto.rollback",
         "alembic|flask ... downgrade !--sql",
         "sequelize*|typeorm*|knex db:drop|schema:drop|db:migrate:undo*|migrate:rollback",
-        "supabase|sqlx|diesel|turso db|database reset",
+        "supabase|sqlx|diesel|turso|wp db|database reset|clean",
+        "drizzle-kit push --force",
         "goose|dbmate|migrate ... reset|down",
         "flyway|liquibase clean|dropAll|drop-all",
         "dotnet ef database drop",
@@ -59,13 +60,14 @@ pub(in crate::command) const DELETES_HOSTED: Rule = Rule {
         "pulumi ... down|rm !config",
         "aws s3 rm|rb",
         "aws s3 sync --delete",
-        "aws * delete-*|terminate-*|purge-*|batch-delete-*|deregister-*|*-deletion|close-account",
+        "aws * delete-*|terminate-*|purge-*|batch-delete-*|deregister-*|*-deletion|close-account !help",
         "gsutil rsync -d !-n",
         "gsutil|s3cmd|s5cmd|mc|mcli|bq|azcopy rm|rb|del|remove",
         "gcloud storage rm",
         "gcloud storage rsync --delete-unmatched-destination-objects",
         "az|gcloud|doctl|oci|openstack|ibmcloud|scw|hcloud|linode-cli ... delete|delete-*|purge|terminate|bulk-delete !config",
-        "heroku|firebase *:destroy|*:delete|*:remove|pg:reset",
+        "heroku|firebase *:remove|pg:reset",
+        "ansible ~*state=absent*",
         "vercel|serverless|sls|sst|railway|amplify|doctl remove|rm|down",
         "hdfs|hadoop ~-rm|-rmr|-format",
         "gh|glab repo|release|issue|gist|secret|project delete*",
@@ -88,16 +90,17 @@ pub(in crate::command) const DELETES_HOSTED: Rule = Rule {
     ],
 };
 
-/// Programs whose operands are text or files, or that delete only what can be installed again,
-/// or that other rules know better.
-macro_rules! other_program {
-    ($words:literal) => {
+/// A verb that deletes, after these operands, in any program but those whose operands are text or
+/// files, that delete only what can be installed again, or that other rules know better.
+macro_rules! deleting_verb {
+    ($before:literal) => {
         concat!(
             "!echo|printf|*grep|rg|ag|ack|man|info|help|tldr|which|type|whatis|apropos|ls|cd|cat|head|tail|wc|mkdir|touch|cp|mv|rm\
              |test|[|sed|awk|jq|tr|git|ssh|make|just|npm|pnpm|yarn|bun|pip*|uv|conda|brew|apt*|cargo|go|python*|node|pytest|jest\
              |vitest|rails|kubectl|oc|docker|podman|redis-cli|ip|bundlefabric|*.sh ",
-            $words,
-            " !cache|config|alias|context|help|search|run"
+            $before,
+            "delete|destroy|drop|purge|wipe|erase|*:delete|*:destroy|*:drop|sql-drop \
+             !-*=delete|destroy|drop|purge|wipe|erase !cache|config|alias|context|help|search|run|test"
         )
     };
 }
@@ -119,7 +122,8 @@ pub(super) const RULES: &[Rule] = &[
             "kubectl|oc delete -A|--all|--all-namespaces",
             "kubectl|oc replace|apply --force|--prune",
             "helm uninstall|delete|del|un",
-            "kubeadm reset",
+            "kubeadm|flux|istioctl reset|uninstall",
+            "nomad ~-purge",
             "virsh undefine|*-delete|vol-wipe",
             "VBoxManage unregistervm --delete",
         ],
@@ -133,11 +137,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule {
         reason: Reason::DestructiveAction,
         why: "its subcommand deletes something; check what, and that it can go",
-        calls: &[
-            other_program!("delete|destroy|drop|purge|wipe|erase"),
-            other_program!("* delete|destroy|drop|purge|wipe|erase"),
-            other_program!("* * delete|destroy|drop|purge|wipe|erase"),
-        ],
+        calls: &[deleting_verb!(""), deleting_verb!("* "), deleting_verb!("* * ")],
         matches: &[
             "terraform destroy",
             "fly volumes destroy v1",

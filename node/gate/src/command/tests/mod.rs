@@ -1,3 +1,6 @@
+mod policy;
+mod project;
+
 use std::path::Path;
 
 use super::*;
