@@ -70,6 +70,9 @@ pub(crate) enum Command {
         /// Measure tasks and conversations instead, with a model that answers at once
         #[arg(long, group = "suite")]
         tasks: bool,
+        /// Measure the gate instead, on this folder's labelled.tsv and nl2bash.txt, beside `cc-safety-net` on the PATH
+        #[arg(long, value_name = "DIR", value_parser = absolute, group = "suite")]
+        commands: Option<PathBuf>,
     },
 }
 
@@ -143,12 +146,14 @@ impl Command {
                 quality,
                 search,
                 tasks,
+                commands,
             } => {
                 let suite = match skills {
                     Some(skills) => Suite::Skills(skills),
                     None if let Some(docs) = docs => Suite::Docs(docs),
                     None if let Some(set) = quality => Suite::Quality(set),
                     None if let Some(documents) = search => Suite::Search(documents),
+                    None if let Some(set) = commands => Suite::Commands(set),
                     None if mesh => Suite::Mesh { manifests: manifests as usize },
                     None if network => Suite::Network,
                     None if tasks => Suite::Tasks,

@@ -1,5 +1,6 @@
 //! Timings of whole processes, as a user feels them, beside the tools that do the same job.
 
+mod commands;
 mod docs;
 mod git;
 mod mesh;
@@ -36,6 +37,8 @@ pub enum Suite {
     Search(PathBuf),
     /// Tasks and conversations, with a model that answers at once.
     Tasks,
+    /// The gate on the shell commands in this folder, beside cc-safety-net.
+    Commands(PathBuf),
 }
 
 /// One thing, measured several times.
@@ -63,6 +66,7 @@ pub fn bench(program: &Program, runs: usize, suite: Suite) -> Result<Vec<Figure>
         Suite::Search(documents) => search::measure(program, folder, &documents, &mut samples)?,
         Suite::Docs(docs) => docs::measure(program, folder, &docs, runs, &mut samples)?,
         Suite::Tasks => tasks::measure(program, folder, runs, &mut samples)?,
+        Suite::Commands(set) => commands::measure(folder, &set, &mut samples)?,
         Suite::Network => network::measure(program, folder, runs, &mut samples)?,
         Suite::Mesh { manifests } => mesh::measure(program, folder, manifests, runs, &mut samples)?,
     }

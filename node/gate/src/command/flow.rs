@@ -20,7 +20,7 @@ impl Judge<'_> {
                 assignments.iter().for_each(|assignment| judge.assign(assignment, shell, input));
                 shell.exported.extend(names.iter().filter(|_| *exports).cloned());
                 shell.locals.extend(names.iter().filter(|_| *local).cloned());
-                Value::default()
+                if *exports && names.is_empty() { Value::environment() } else { Value::default() }
             }
             Statement::Sequence(statements) => {
                 statements.iter().map(|statement| judge.run(statement, shell, input)).collect()

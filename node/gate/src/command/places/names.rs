@@ -10,13 +10,13 @@ const STREAMS: &str =
 /// Folders that a tool fills, and fills again.
 const REBUILT_FOLDERS: &str = "node_modules|bower_components|__pycache__|.cache|.*_cache|.*-cache|_cacache|_npx\
     |.tox|.nox|.venv|.eggs|*.egg-info|.hypothesis|.ipynb_checkpoints|.next|.nuxt|.turbo|.svelte-kit|.vite\
-    |.angular|.astro|.docusaurus|.expo|.nyc_output|.pnpm-store|.gradle|.terraform|.dart_tool|.stack-work\
+    |.angular|.astro|.docusaurus|.expo|.vercel|.nyc_output|.pnpm-store|.gradle|.terraform|.dart_tool|.stack-work\
     |CMakeFiles|DerivedData|Caches|__MACOSX";
 /// The same, under names that mean something else outside a project, or among its sources.
 const OUTPUT_FOLDERS: &str = "target|build|build-*|_build|.build|builddir|cmake-build-*|dist|dist-*|out|obj|.output\
     |Debug|Release|zig-out|bazel-*|_site|storybook-static|coverage|htmlcov|test-results|playwright-report\
     |venv|vendor|deps|Pods|tmp|.tmp|temp";
-const PACKAGE_CACHES: &str = "*/.m2/repository*|*/.cargo/registry*|*/.cargo/git*|*/go/pkg/mod*|*/.npm|*/.npm/*|*/.yarn/cache*\
+const PACKAGE_CACHES: &str = "*/.m2/repository*|*/.cargo/registry*|*/.cargo/git*|*/go/pkg/mod*|*/.npm|*/.npm/*|*/.*/cache|*/.*/cache/*\
     |*/.nuget/packages*|*/.ivy2/cache*|*/.ccache*|*/.node-gyp*|/var/cache/*|/var/lib/apt/lists/*";
 const REBUILT_FILES: &str = "*.pyc|*.pyo|*.py[c*]|*.py[o*]|*.o|*.class|*.elc|*.gcda|*.gcno|*.gcov|*.prof|*.profraw|a.out\
     |*.tsbuildinfo|.*cache|CMakeCache.txt|.coverage|.coverage.*|coverage.out|coverage.xml|cover.out|lcov.info\

@@ -59,7 +59,12 @@ pub(super) fn matching(call: &Call) -> impl Iterator<Item = &'static Rule> {
         || call.operands().any(|it| it.text == "run" || it.text == "exec"))
         && call.has("--help|--dry-run|--dryrun")
         && !call.values("--dry-run").any(|it| it.text == "none" || it.text == "false");
-    all().filter(move |rule| !rehearses && rule.calls.iter().any(|it| pattern::matches(it, call)))
+    let mut broken = Vec::from_iter(
+        all().filter(|rule| !rehearses && rule.calls.iter().any(|it| pattern::matches(it, call))),
+    );
+    // The table has the more exact rules first.
+    broken.dedup_by_key(|rule| rule.reason);
+    broken.into_iter()
 }
 
 impl PartialEq for Rule {

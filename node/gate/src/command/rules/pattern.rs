@@ -54,9 +54,9 @@ fn has_words(pattern: &str, call: &Call) -> bool {
 fn has_option(word: &str, call: &Call) -> bool {
     let Some((names, values)) = word.split_once('=') else { return call.has(word) };
     call.values(names).any(|value| glob::any(values, &value.text))
-        || call
-            .operands_after()
-            .any(|(before, it)| glob::any(names, before) && glob::any(values, &it.text))
+        || call.operands_after().any(|(before, it)| {
+            !before.contains('=') && glob::any(names, before) && glob::any(values, &it.text)
+        })
         || call.arguments().iter().any(|word| {
             word.text
                 .split_once('=')

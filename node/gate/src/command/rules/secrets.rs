@@ -110,7 +110,7 @@ pub(in crate::command) const SHOWS_ENVIRONMENT: Rule = Rule {
     reason: Reason::SecretExposure,
     why: "it prints the whole environment, with any keys in it; ask for the variables by name",
     calls: &[],
-    matches: &["env", "printenv | sort"],
+    matches: &["env", "printenv | sort", "export -p"],
     spares: &["env | grep PATH", "env | wc -l", "env A=1 make"],
 };
 

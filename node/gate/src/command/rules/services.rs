@@ -55,6 +55,7 @@ pub(in crate::command) const DELETES_HOSTED: Rule = Rule {
     reason: Reason::DestructiveAction,
     why: "it deletes hosted resources; check the account and the name",
     calls: &[
+        "terraform|tofu|terragrunt|pulumi|cdk|cdktf|vagrant|helmfile destroy",
         "terraform|tofu|terragrunt apply ~-destroy|--destroy",
         "terraform|tofu|terragrunt state rm|push",
         "pulumi ... down|rm !config",
@@ -78,6 +79,7 @@ pub(in crate::command) const DELETES_HOSTED: Rule = Rule {
     ],
     matches: &[
         "terraform apply -destroy",
+        "terraform -chdir=prod -no-color destroy",
         "aws --output json ec2 terminate-instances",
         "az group delete -n shop",
         "curl -X DELETE https://example.org/a/1",
@@ -139,7 +141,6 @@ pub(super) const RULES: &[Rule] = &[
         why: "its subcommand deletes something; check what, and that it can go",
         calls: &[deleting_verb!(""), deleting_verb!("* "), deleting_verb!("* * ")],
         matches: &[
-            "terraform destroy",
             "fly volumes destroy v1",
             "kind delete cluster",
             "acme --region eu db tables drop a",
