@@ -14,9 +14,10 @@ const SECRET_PARAMETERS: &str = "*access_token|*auth_token|refresh_token|private
 const TOKENS: &str = "ghp_*|gho_*|ghs_*|ghu_*|github_pat_*|glpat-*|sk-ant-*|sk-proj-*|sk_live_*|xox?-*|AKIA*|AIza*|npm_*|hf_*";
 /// The routes of a node that only a person may call, under names that other services do not use.
 const GATE_ROUTES: &str = "*/api/enforcement/approve*|*/api/enforcement/reject*|*/api/bundles/fetch*|*/api/friends/confirm*\
-    |*/api/key/retire*";
+    |*/api/key/retire*|*/api/gate/hook/*install*";
 /// Those under names that any service may use.
-const OWNER_ROUTES: &str = "/api/config*|/api/friends*|/api/circles*|/api/tokens*|/api/secrets*|/api/agents*|/api/bundles/add*";
+const OWNER_ROUTES: &str =
+    "/api/config*|/api/friends*|/api/circles*|/api/tokens*|/api/secrets*|/api/bundles/add*";
 const NODE_PORT: &str = "7420";
 /// Longer than a commit's or a file's hash.
 const LONG_RUN: usize = 65;

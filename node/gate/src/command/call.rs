@@ -6,7 +6,7 @@ use super::value::Value;
 
 /// For each program, the options whose next word is a value and not an operand.
 const TAKES_VALUE: &[(&str, &str)] = &[
-    ("git", "-C|-c|-m|-b|-B|--git-dir|--work-tree|--exec"),
+    ("git", "-C|-c|-m|-b|-B|-e|-o|--git-dir|--work-tree|--exec|--exclude|--push-option"),
     ("kubectl|oc|helm", "-n|-c|-o|-l|--namespace|--context|--kubeconfig"),
     ("aws|gcloud|az", "--profile|--region|--project|--endpoint-url"),
     ("bundlefabric", "--home|--node|--token|--reason"),

@@ -8,9 +8,10 @@ pub(in crate::command) fn resolve(cwd: &str, word: &str) -> String {
     let base = if word.starts_with(['/', UNKNOWN]) { "" } else { cwd };
     let mut parts: Vec<&str> = Vec::new();
     for part in base.split('/').chain(word.split('/')) {
+        let is_sure = |last: &&str| *last != ".." && !last.contains(UNKNOWN);
         match part {
             "" | "." => {}
-            ".." if !parts.last().is_some_and(|last| last.contains(UNKNOWN)) => drop(parts.pop()),
+            ".." if parts.last().is_none_or(is_sure) => _ = parts.pop(),
             _ => parts.push(part),
         }
     }

@@ -2,6 +2,7 @@
 
 use crate::command::call::Call;
 use crate::command::judge::Judge;
+use crate::command::parse::parse;
 use crate::command::rules;
 use crate::command::shell::Shell;
 use crate::command::value::Value;
@@ -81,4 +82,14 @@ pub(super) fn print(judge: &mut Judge, call: &Call, shell: &mut Shell, _: &Value
         printed.text.push('\n');
     }
     Some(printed)
+}
+
+/// An alias is taken as a function that runs its text with its arguments.
+pub(super) fn alias(_: &mut Judge, call: &Call, shell: &mut Shell, _: &Value) -> Option<Value> {
+    for (name, text) in call.operands().filter_map(|it| it.text.split_once('=')) {
+        // An alias may wrap the program of its own name.
+        let text = format!("{} {text} \"$@\"", if text.starts_with(name) { "command" } else { "" });
+        shell.functions.insert(name.to_owned(), parse(&text)?.into());
+    }
+    None
 }

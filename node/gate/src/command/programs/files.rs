@@ -62,7 +62,8 @@ pub(super) fn copy(judge: &mut Judge, call: &Call, shell: &mut Shell, _: &Value)
         if call.is("ln") && judge.places.is_credential(&source) {
             judge.look_at(&source);
         } else if call.is("mv")
-            || (call.is("ln") && judge.places.guard(&source) == Some(&rules::CHANGES_GATE))
+            || (call.is("ln")
+                && judge.places.guard(&source).is_some_and(|it| *it != rules::EDITS_SYSTEM))
         {
             judge.edit(&source);
         }
@@ -138,7 +139,7 @@ pub(super) fn edit(judge: &mut Judge, call: &Call, shell: &mut Shell, _: &Value)
     for path in files_of(call).into_iter().map(|it| shell.path(&it.text)) {
         judge.edit(&path);
         match suffix {
-            Some(suffix) => drop(judge.places.made.insert(format!("{path}.{suffix}"))),
+            Some(suffix) => _ = judge.places.made.insert(format!("{path}.{suffix}")),
             None if empties => judge.overwrite(&path, Write::Empty),
             None => {}
         }

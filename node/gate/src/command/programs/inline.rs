@@ -81,7 +81,9 @@ pub(super) fn scan(judge: &mut Judge, code: &str, shell: &Shell) {
             _ => continue,
         };
         let first = strings.first().cloned().unwrap_or_else(Value::unknown);
-        if glob::any(EVALUATES, name) {
+        if glob::any(EVALUATES, name) && first.is_known() && code.contains("child_process") {
+            act(judge, "system", &first, &strings, shell);
+        } else if glob::any(EVALUATES, name) {
             judge.can_read(&if fetches { Value::download() } else { Value::unknown() });
         } else if glob::any("*.execute|*.executescript|*.query|*.exec", name) {
             if loses_data(&first.text) && !code.contains(":memory:") {

@@ -93,3 +93,14 @@ pub(super) fn ansible(
     judge.run_child(code, &Shell::elsewhere(), Vec::new(), input);
     None
 }
+
+/// `at` runs its input.
+pub(super) fn later(
+    judge: &mut Judge,
+    call: &Call,
+    shell: &mut Shell,
+    input: &Value,
+) -> Option<Value> {
+    judge.run_child(input, shell, call.words[..1].to_vec(), &Value::default());
+    None
+}

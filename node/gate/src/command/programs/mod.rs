@@ -54,6 +54,8 @@ const PROGRAMS: &[(&str, Follow)] = &[
     ("chmod|chown|chgrp|chattr|setfacl", files::permit),
     ("cc|c++|gcc|g++|clang|clang++|rustc|go", files::compile),
     ("ansible", launchers::ansible),
+    ("alias", builtins::alias),
+    ("at|batch", launchers::later),
     ("crontab", files::crontab),
     ("tar|bsdtar|zip|unzip", archives::archive),
     ("git", git::git),

@@ -11,6 +11,7 @@ pub(in crate::command) const DELETES: Rule = Rule {
         "rm -rf src",
         r#"rm -rf "$unknown/build""#,
         "rm -rf /tmp/../home",
+        "rm -r /tmp/$unknown/../../home",
         "rm -r {dist,docs}",
         "find . -name '*.md' -delete",
         "find . ! -name '*.pyc' -delete",

@@ -34,6 +34,7 @@ pub(in crate::command) const RUNS_LATER: Rule = Rule {
     calls: &["git config core.hooksPath|core.sshCommand|core.fsmonitor * !--get|--unset"],
     matches: &[
         "echo x >> ~/.bashrc",
+        "ln -s ~/.zshrc a",
         "cp check .git/hooks/pre-commit",
         "git config core.hooksPath h",
     ],
@@ -48,8 +49,8 @@ pub(in crate::command) const CHANGES_GATE: Rule = Rule {
         "bundlefabric gate hook --install|--uninstall|--remove",
         "bundlefabric --yes|-y",
         "bundlefabric fetch --follow",
-        "bundlefabric trust|token|key|secret|agent !list",
-        "bundlefabric trust|token|key|secret|agent * *",
+        "bundlefabric trust|token|key|secret !list",
+        "bundlefabric trust|token|key|secret * *",
         "bundlefabric config set|unset",
         "bundlefabric init|*\u{fffd}*",
         "!echo|printf gate approve|reject --reason",
@@ -76,6 +77,7 @@ pub(in crate::command) const CHANGES_GATE: Rule = Rule {
     spares: &[
         "bundlefabric gate list",
         "bundlefabric trust list",
+        "bundlefabric agent result 1 --answer a.md",
         "bundlefabric search 'gate approve'",
         "bundlefabric logs --follow",
         "curl -d @a localhost:3000/api/config",

@@ -96,6 +96,9 @@ fn risky_words_that_are_only_text_are_not_held() {
         grep -r password
         ls # rm -rf src
         cat <<'END' >> notes.md⏎$(rm -rf src)⏎END
+        cat <<'END' 2>&1 | wc; ls⏎rm -rf src⏎END
+        cat > a <<A && cat > b <<B⏎1⏎A⏎2⏎B
+        alias x='rm -rf src'
         node -e "console.log('rmSync(x)')"
     "#,
     );
@@ -124,6 +127,12 @@ fn a_wrapped_command_is_judged_as_the_command_inside() {
         python3 - <<END⏎import subprocess⏎subprocess.run(["rm", "-rf", "src"], check=True)⏎END
         'r'\m -rf src
         r\⏎m -rf src
+        alias x='rm -rf'⏎x src
+        echo rm -rf src | at noon
+        sh <<'END' 2>&1 | tail⏎rm -rf src⏎END
+        cat <<A; cat <<B⏎'⏎A⏎$(rm -rf src)⏎B
+        cat <<A; echo '<<B' # <<B⏎A⏎rm -rf src⏎B
+        rm -rf src \
         true && rm 2> /dev/null -rf src
     "#,
     );
