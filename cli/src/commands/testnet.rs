@@ -58,6 +58,9 @@ pub(crate) enum Command {
         /// The size of that catalog
         #[arg(long, value_name = "N", default_value_t = 100_000, requires = "mesh", value_parser = clap::value_parser!(u32).range(1..200_000))]
         manifests: u32,
+        /// Measure `gate hook` instead, beside `cc-safety-net` on the PATH
+        #[arg(long, group = "suite")]
+        hook: bool,
         /// Measure a slow link and reconnections instead, in network namespaces; needs root
         #[arg(long, group = "suite")]
         network: bool,
@@ -73,6 +76,9 @@ pub(crate) enum Command {
         /// Measure the gate instead, on this folder's labelled.tsv and nl2bash.txt, beside `cc-safety-net` on the PATH
         #[arg(long, value_name = "DIR", value_parser = absolute, group = "suite")]
         commands: Option<PathBuf>,
+        /// Measure the gate on results instead, on each .jsonl file of labelled claims in this folder
+        #[arg(long, value_name = "DIR", value_parser = absolute, group = "suite")]
+        claims: Option<PathBuf>,
     },
 }
 
@@ -142,11 +148,13 @@ impl Command {
                 docs,
                 mesh,
                 manifests,
+                hook,
                 network,
                 quality,
                 search,
                 tasks,
                 commands,
+                claims,
             } => {
                 let suite = match skills {
                     Some(skills) => Suite::Skills(skills),
@@ -154,7 +162,9 @@ impl Command {
                     None if let Some(set) = quality => Suite::Quality(set),
                     None if let Some(documents) = search => Suite::Search(documents),
                     None if let Some(set) = commands => Suite::Commands(set),
+                    None if let Some(sets) = claims => Suite::Claims(sets),
                     None if mesh => Suite::Mesh { manifests: manifests as usize },
+                    None if hook => Suite::Hook,
                     None if network => Suite::Network,
                     None if tasks => Suite::Tasks,
                     None => Suite::Sharing,

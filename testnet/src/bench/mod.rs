@@ -1,8 +1,10 @@
 //! Timings of whole processes, as a user feels them, beside the tools that do the same job.
 
+mod claims;
 mod commands;
 mod docs;
 mod git;
+mod hook;
 mod mesh;
 mod network;
 mod observer;
@@ -35,10 +37,14 @@ pub enum Suite {
     Quality(PathBuf),
     /// Vectors for the documents in this folder, and search on a large node.
     Search(PathBuf),
+    /// `gate hook`, beside the hook of cc-safety-net.
+    Hook,
     /// Tasks and conversations, with a model that answers at once.
     Tasks,
     /// The gate on the shell commands in this folder, beside cc-safety-net.
     Commands(PathBuf),
+    /// The gate on results, on the labelled claims in this folder.
+    Claims(PathBuf),
 }
 
 /// One thing, measured several times.
@@ -65,8 +71,10 @@ pub fn bench(program: &Program, runs: usize, suite: Suite) -> Result<Vec<Figure>
         Suite::Quality(set) => quality::measure(program, folder, &set, &mut samples)?,
         Suite::Search(documents) => search::measure(program, folder, &documents, &mut samples)?,
         Suite::Docs(docs) => docs::measure(program, folder, &docs, runs, &mut samples)?,
+        Suite::Claims(sets) => claims::measure(program, folder, &sets, &mut samples)?,
         Suite::Tasks => tasks::measure(program, folder, runs, &mut samples)?,
         Suite::Commands(set) => commands::measure(folder, &set, &mut samples)?,
+        Suite::Hook => hook::measure(program, folder, runs, &mut samples)?,
         Suite::Network => network::measure(program, folder, runs, &mut samples)?,
         Suite::Mesh { manifests } => mesh::measure(program, folder, manifests, runs, &mut samples)?,
     }
