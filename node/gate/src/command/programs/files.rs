@@ -94,7 +94,7 @@ pub(super) fn fill(
             ("", Write::Replace)
         }
         "dd" if call.operands().any(|it| it.text == "conv=notrunc") => ("of=", Write::Empty),
-        "tee" if *input == Value::default() || input.text == "\n" => ("", Write::Empty),
+        "tee" if input.text == "\n" => ("", Write::Empty),
         "truncate" => ("", Write::Empty),
         "dd" => ("of=", Write::Replace),
         _ => ("", Write::Replace),
