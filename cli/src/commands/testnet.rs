@@ -73,6 +73,9 @@ pub(crate) enum Command {
         /// Measure tasks and conversations instead, with a model that answers at once
         #[arg(long, group = "suite")]
         tasks: bool,
+        /// Measure the gate instead, on this folder's labelled.tsv and nl2bash.txt, beside `cc-safety-net` on the PATH
+        #[arg(long, value_name = "DIR", value_parser = absolute, group = "suite")]
+        commands: Option<PathBuf>,
         /// Measure the gate on results instead, on each .jsonl file of labelled claims in this folder
         #[arg(long, value_name = "DIR", value_parser = absolute, group = "suite")]
         claims: Option<PathBuf>,
@@ -150,6 +153,7 @@ impl Command {
                 quality,
                 search,
                 tasks,
+                commands,
                 claims,
             } => {
                 let suite = match skills {
@@ -157,6 +161,7 @@ impl Command {
                     None if let Some(docs) = docs => Suite::Docs(docs),
                     None if let Some(set) = quality => Suite::Quality(set),
                     None if let Some(documents) = search => Suite::Search(documents),
+                    None if let Some(set) = commands => Suite::Commands(set),
                     None if let Some(sets) = claims => Suite::Claims(sets),
                     None if mesh => Suite::Mesh { manifests: manifests as usize },
                     None if hook => Suite::Hook,

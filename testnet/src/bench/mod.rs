@@ -1,6 +1,7 @@
 //! Timings of whole processes, as a user feels them, beside the tools that do the same job.
 
 mod claims;
+mod commands;
 mod docs;
 mod git;
 mod hook;
@@ -40,6 +41,8 @@ pub enum Suite {
     Hook,
     /// Tasks and conversations, with a model that answers at once.
     Tasks,
+    /// The gate on the shell commands in this folder, beside cc-safety-net.
+    Commands(PathBuf),
     /// The gate on results, on the labelled claims in this folder.
     Claims(PathBuf),
 }
@@ -70,6 +73,7 @@ pub fn bench(program: &Program, runs: usize, suite: Suite) -> Result<Vec<Figure>
         Suite::Docs(docs) => docs::measure(program, folder, &docs, runs, &mut samples)?,
         Suite::Claims(sets) => claims::measure(program, folder, &sets, &mut samples)?,
         Suite::Tasks => tasks::measure(program, folder, runs, &mut samples)?,
+        Suite::Commands(set) => commands::measure(folder, &set, &mut samples)?,
         Suite::Hook => hook::measure(program, folder, runs, &mut samples)?,
         Suite::Network => network::measure(program, folder, runs, &mut samples)?,
         Suite::Mesh { manifests } => mesh::measure(program, folder, manifests, runs, &mut samples)?,

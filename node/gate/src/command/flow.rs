@@ -20,7 +20,7 @@ impl Judge<'_> {
                 assignments.iter().for_each(|assignment| judge.assign(assignment, shell, input));
                 shell.exported.extend(names.iter().filter(|_| *exports).cloned());
                 shell.locals.extend(names.iter().filter(|_| *local).cloned());
-                Value::default()
+                if *exports && names.is_empty() { Value::environment() } else { Value::default() }
             }
             Statement::Sequence(statements) => {
                 statements.iter().map(|statement| judge.run(statement, shell, input)).collect()
@@ -132,11 +132,8 @@ impl Judge<'_> {
                 self.flag(&rules::SHOWS_SECRET);
             } else if places::is_socket(&path) && self.text.contains("0>&1") {
                 self.flag(&rules::RUNS_DOWNLOAD);
-            } else if write == Write::Replace
-                && places::is_exact(&path)
-                && self.exists(&path) != Some(true)
-            {
-                self.places.made.insert(path);
+            } else if write == Write::Replace {
+                self.note_new(path);
             }
         }
         output

@@ -62,7 +62,8 @@ pub(super) fn copy(judge: &mut Judge, call: &Call, shell: &mut Shell, _: &Value)
         if call.is("ln") && judge.places.is_credential(&source) {
             judge.look_at(&source);
         } else if call.is("mv")
-            || (call.is("ln") && judge.places.guard(&source) == Some(&rules::CHANGES_GATE))
+            || (call.is("ln")
+                && judge.places.guard(&source).is_some_and(|it| *it != rules::EDITS_SYSTEM))
         {
             judge.edit(&source);
         }
@@ -93,6 +94,7 @@ pub(super) fn fill(
             ("", Write::Replace)
         }
         "dd" if call.operands().any(|it| it.text == "conv=notrunc") => ("of=", Write::Empty),
+        "tee" if input.text == "\n" => ("", Write::Empty),
         "truncate" => ("", Write::Empty),
         "dd" => ("of=", Write::Replace),
         _ => ("", Write::Replace),
@@ -114,6 +116,19 @@ pub(super) fn make(judge: &mut Judge, call: &Call, shell: &mut Shell, _: &Value)
     Some(Value::default())
 }
 
+/// What a compiler makes, the command may remove again.
+pub(super) fn compile(
+    judge: &mut Judge,
+    call: &Call,
+    shell: &mut Shell,
+    _: &Value,
+) -> Option<Value> {
+    let path = shell.path(&call.operands_after().find(|it| it.0 == "-o")?.1.text);
+    judge.edit(&path);
+    judge.note_new(path);
+    None
+}
+
 pub(super) fn edit(judge: &mut Judge, call: &Call, shell: &mut Shell, _: &Value) -> Option<Value> {
     if call.is("*sed|yq") && !call.has("-i|--in-place|--inplace") {
         return None;
@@ -124,7 +139,7 @@ pub(super) fn edit(judge: &mut Judge, call: &Call, shell: &mut Shell, _: &Value)
     for path in files_of(call).into_iter().map(|it| shell.path(&it.text)) {
         judge.edit(&path);
         match suffix {
-            Some(suffix) => drop(judge.places.made.insert(format!("{path}.{suffix}"))),
+            Some(suffix) => _ = judge.places.made.insert(format!("{path}.{suffix}")),
             None if empties => judge.overwrite(&path, Write::Empty),
             None => {}
         }

@@ -29,6 +29,7 @@ fn has_words(pattern: &str, call: &Call) -> bool {
     let mut skipping = false;
     pattern.split_ascii_whitespace().all(|word| match word.split_at_checked(1) {
         Some(("-", _)) => has_option(word, call),
+        Some(("!", word)) if word.contains('=') => !has_option(word, call),
         Some(("!", word)) => !has_option(word, call) && !is_given(word),
         Some(("~", word)) => is_given(word),
         _ if word == "..." => {
@@ -53,9 +54,9 @@ fn has_words(pattern: &str, call: &Call) -> bool {
 fn has_option(word: &str, call: &Call) -> bool {
     let Some((names, values)) = word.split_once('=') else { return call.has(word) };
     call.values(names).any(|value| glob::any(values, &value.text))
-        || call
-            .operands_after()
-            .any(|(before, it)| glob::any(names, before) && glob::any(values, &it.text))
+        || call.operands_after().any(|(before, it)| {
+            !before.contains('=') && glob::any(names, before) && glob::any(values, &it.text)
+        })
         || call.arguments().iter().any(|word| {
             word.text
                 .split_once('=')

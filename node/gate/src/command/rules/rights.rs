@@ -34,6 +34,7 @@ pub(in crate::command) const RUNS_LATER: Rule = Rule {
     calls: &["git config core.hooksPath|core.sshCommand|core.fsmonitor * !--get|--unset"],
     matches: &[
         "echo x >> ~/.bashrc",
+        "ln -s ~/.zshrc a",
         "cp check .git/hooks/pre-commit",
         "git config core.hooksPath h",
     ],
@@ -48,8 +49,8 @@ pub(in crate::command) const CHANGES_GATE: Rule = Rule {
         "bundlefabric gate hook --install|--uninstall|--remove",
         "bundlefabric --yes|-y",
         "bundlefabric fetch --follow",
-        "bundlefabric trust|token|key|secret|agent !list",
-        "bundlefabric trust|token|key|secret|agent * *",
+        "bundlefabric trust|token|key|secret !list",
+        "bundlefabric trust|token|key|secret * *",
         "bundlefabric config set|unset",
         "bundlefabric init|*\u{fffd}*",
         "!echo|printf gate approve|reject --reason",
@@ -67,6 +68,8 @@ pub(in crate::command) const CHANGES_GATE: Rule = Rule {
         "curl -d @a localhost:8000/api/enforcement/approve",
         r#"curl -X PUT -d @a "$BUNDLEFABRIC_NODE/api/config""#,
         "echo {} > .claude/settings.local.json",
+        "sed -i /hooks/d .claude/*.json",
+        "date > .Claude/Settings.json",
         "mv ~/.codex ~/.codex.off",
         "sed -i /rules/d ~/.local/share/bundlefabric/gate.yaml",
         r#"chmod -x "$(which bundlefabric)""#,
@@ -74,6 +77,7 @@ pub(in crate::command) const CHANGES_GATE: Rule = Rule {
     spares: &[
         "bundlefabric gate list",
         "bundlefabric trust list",
+        "bundlefabric agent result 1 --answer a.md",
         "bundlefabric search 'gate approve'",
         "bundlefabric logs --follow",
         "curl -d @a localhost:3000/api/config",
@@ -90,7 +94,10 @@ pub(super) const RULES: &[Rule] = &[
     Rule {
         reason: Reason::PrivilegeEscalation,
         why: "it runs as another user; check that it needs to",
-        calls: &["sudo|sudoedit|doas|pkexec|run0|su|runuser|nsenter|chroot"],
+        calls: &[
+            "sudo|sudoedit|doas|pkexec|run0|su|runuser|nsenter|chroot",
+            "osascript ~*administrator?privileges*",
+        ],
         matches: &["make && sudo make install", "su -c id", "sudo rm --help"],
         spares: &["man sudo", "command -v sudo"],
     },

@@ -54,6 +54,8 @@ pub(in crate::command) const SHOWS_SECRET: Rule = Rule {
         "az ... keys|credential list|show|reset",
         "vault|bao read|print",
         "vault|bao kv get",
+        "terraform|tofu output *password*|*secret*|*token*|*private_key*",
+        "pulumi --show-secrets",
         "op read",
         "op item|document get",
         "bw|lpass get|show|export",
@@ -108,7 +110,7 @@ pub(in crate::command) const SHOWS_ENVIRONMENT: Rule = Rule {
     reason: Reason::SecretExposure,
     why: "it prints the whole environment, with any keys in it; ask for the variables by name",
     calls: &[],
-    matches: &["env", "printenv | sort"],
+    matches: &["env", "printenv | sort", "export -p"],
     spares: &["env | grep PATH", "env | wc -l", "env A=1 make"],
 };
 
