@@ -1,6 +1,6 @@
 //! The gate as the hook of coding agents. Events have the fields of each agent's own reference.
 
-use std::{fs, path::Path, process::Command};
+use std::{fs, process::Command};
 
 use anyhow::{Context, Result};
 use api::{audit::AuditEntry, hook::HookSetting};
@@ -193,11 +193,7 @@ fn an_agent_can_not_approve_consent_trust_or_take_the_hook_away() -> Result<()> 
         for setting in
             desk.set_up(&[&["--install", "--agent", &AGENTS.join(",")], place].concat())?
         {
-            // This user's home is a temporary folder, in which the gate guards nothing.
-            let in_home = setting.file.strip_prefix(desk.world.path("user").canonicalize()?);
-            let file =
-                in_home.map_or(setting.file.clone(), |file| Path::new("/home/ann").join(file));
-            events.push(desk.event("claude-code", "Edit", json!({ "file_path": file })));
+            events.push(desk.event("claude-code", "Edit", json!({ "file_path": setting.file })));
         }
     }
     for event in events {

@@ -17,10 +17,14 @@ pub(super) fn parse(source: &str) -> Option<Statement> {
     Source { text: source, depth: 0 }.script()
 }
 
-/// As much of `text` as a finding shows.
+/// As much of `text` as a finding shows. No word is cut: half a secret would escape redaction.
 pub(super) fn excerpt(text: &str) -> Rc<str> {
     let text = text.trim();
-    text[..text.floor_char_boundary(MAX_FINDING_TEXT)].into()
+    if text.len() <= MAX_FINDING_TEXT {
+        return text.into();
+    }
+    let start = &text[..text.floor_char_boundary(MAX_FINDING_TEXT - '…'.len_utf8())];
+    [start.trim_end_matches(|it: char| !it.is_whitespace()), "…"].concat().into()
 }
 
 pub(super) fn children(node: Node<'_>) -> Vec<Node<'_>> {
