@@ -1,6 +1,10 @@
 //! Outside agents, which claim tasks and post their results.
 
-use std::process::Stdio;
+use std::{
+    io::{Read, Write},
+    net::{Shutdown, TcpStream},
+    process::Stdio,
+};
 
 use anyhow::{Context, Result};
 use api::{
@@ -46,6 +50,16 @@ fn ask_waits_for_an_agent_that_claims_the_task_and_shows_its_evidence() -> Resul
     assert_eq!(as_coder(&["claim"])?.exited(5)?.stdout, "");
     assert_eq!(states(&node)?, [AgentStatus::Idle]);
 
+    let mut gone = TcpStream::connect(url.trim_start_matches("http://"))?;
+    let body = r#"{"wait_seconds": 600}"#;
+    let head = format!(
+        "Host: localhost\r\nAuthorization: Bearer {coder}\r\nContent-Length: {}",
+        body.len()
+    );
+    write!(gone, "POST /api/agents/claim HTTP/1.1\r\n{head}\r\n\r\n{body}")?;
+    gone.shutdown(Shutdown::Write)?;
+    assert_eq!(gone.read(&mut [0])?, 0, "a claim ends when its caller hangs up");
+
     let mut ask = node.command(&["ask", "mend the backups", "--assignee", "coder"]);
     let ask = ask.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     let claimed = as_coder(&["claim", "--wait", "600"])?.exited(0)?.stdout;
@@ -74,6 +88,9 @@ fn a_result_with_no_evidence_is_held_and_only_the_owner_releases_it() -> Result<
     let node = world.daemon("solo")?;
     let coder = token(&node, "agent", "coder")?;
     let id = assign(&node, json!({"title": "price it", "assignee": "coder"}))?;
+    std::fs::write(node.home().join("gate.yaml"), "rules: [")?;
+    assert_eq!(post(&coder, &node, &id, json!({"answer": BOAST}))?.0, 400);
+    std::fs::write(node.home().join("gate.yaml"), "rules:\n")?;
     let held: Task = serde_json::from_value(post(&coder, &node, &id, json!({"answer": BOAST}))?.1)?;
     assert_eq!((held.outcome, held.stop_score, held.answer), (Some(Outcome::Held), 100, None));
     assert!(held.gate.reasons.contains(&Reason::NoVerification));

@@ -3,7 +3,7 @@
 use api::{
     resolve::Decision,
     tasks::{
-        CancelTask, GetTask, GetTranscript, ListTasks, Outcome, RetryTask, RiskLevel, Task,
+        CancelTask, GetTask, GetTranscript, ListTasks, Outcome, RetryTask, RiskLevel, Status, Task,
         Transcript,
     },
 };
@@ -120,7 +120,7 @@ pub(super) fn report(out: Output, task: &Task, shown: &str) -> Result {
             out.hint(format_args!("run `bundlefabric fetch {}`, then ask again", offer.bundle.reference));
         }
         (Some(Outcome::Held), _, Some(hold)) => out.hint(format_args!(
-            "decide with `bundlefabric gate approve {hold} --reason TEXT` or `bundlefabric gate reject {hold} --reason TEXT`"
+            "the node's owner decides, with `bundlefabric gate approve {hold} --reason TEXT` or `bundlefabric gate reject {hold} --reason TEXT`"
         )),
         (Some(outcome), ..) if let Some(error) = &task.error => {
             out.error(error);
@@ -132,7 +132,7 @@ pub(super) fn report(out: Output, task: &Task, shown: &str) -> Result {
             out.aside(format_args!("it waits for task {}, which is held and earlier in its conversation", &held[..8]));
             out.hint("see `bundlefabric gate list`");
         }
-        (None, ..) if let Some(agent) = task.assignee.as_ref().filter(|_| task.outside) => {
+        (None, ..) if let Some(agent) = task.assignee.as_ref().filter(|_| task.outside && task.status == Status::Pending) => {
             out.aside(format_args!("task {} waits for {agent}, who can claim it only while the daemon runs", &task.id[..8]));
         }
         (Some(outcome), ..) => out.aside(format_args!("the task was {}", show::word(&outcome))),

@@ -8,7 +8,7 @@ use crate::tasks::Task;
 
 calls! {
     GET "/api/agents" ListAgents => Vec<Agent>, for Agent;
-    POST "/api/agents/claim" ClaimTask => Claimed, for Agent;
+    POST "/api/agents/claim" ClaimTask => Claimed, for Agent { const ENDS_WITH_CALLER: bool = true; };
     POST "/api/tasks/{id}/result" PostResult => Task, for Agent;
 }
 

@@ -19,6 +19,8 @@ pub trait Call: Serialize + DeserializeOwned + ToSchema + Send + 'static {
     const STATUS: StatusCode = StatusCode::OK;
     /// Boolean fields of the body that may be given in the query instead.
     const QUERY: &[&str] = &[];
+    /// Whether the node gives it up when the caller hangs up. Any other call is finished.
+    const ENDS_WITH_CALLER: bool = false;
 
     /// What `data` holds in a success.
     type Reply: Serialize + DeserializeOwned + ToSchema + Send + 'static;

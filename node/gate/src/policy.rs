@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use crate::command::{breaks_a_rule, check_pattern};
 use crate::{Reason, Threshold};
@@ -28,29 +28,52 @@ pub struct Policy {
 #[serde(deny_unknown_fields)]
 struct RawPolicy {
     stop_at: Option<Threshold>,
-    #[serde(default)]
-    rules: Vec<AddedRule>,
+    rules: Option<Vec<AddedRule>>,
 }
 
 #[derive(Debug, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct AddedRule {
     pub(crate) name: String,
+    #[serde(deserialize_with = "prose")]
     pub(crate) why: String,
     #[serde(default = "destructive")]
     pub(crate) reason: Reason,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "lines")]
     pub(crate) commands: Vec<String>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "lines")]
     pub(crate) reads: Vec<String>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "lines")]
     pub(crate) writes: Vec<String>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "lines")]
     pub(crate) hosts: Vec<String>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "lines")]
     matches: Vec<String>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "lines")]
     spares: Vec<String>,
+}
+
+/// It may be wrapped over several lines.
+fn prose<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    Ok(Vec::from_iter(String::deserialize(from)?.split_whitespace()).join(" "))
+}
+
+fn lines<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(
+        untagged,
+        expecting = "expected a line or a list of lines; quote one that has `: ` in it or is a number"
+    )]
+    enum Lines {
+        One(String),
+        Many(Vec<String>),
+    }
+    let lines = match Option::deserialize(from)? {
+        Some(Lines::One(line)) => vec![line],
+        Some(Lines::Many(lines)) => lines,
+        None => Vec::new(),
+    };
+    Ok(lines.iter().map(|line| line.trim().into()).collect())
 }
 
 fn destructive() -> Reason {
@@ -112,6 +135,7 @@ impl TryFrom<RawPolicy> for Policy {
     type Error = String;
 
     fn try_from(RawPolicy { stop_at, rules }: RawPolicy) -> Result<Self, String> {
+        let rules = rules.unwrap_or_default();
         let examples: usize = rules.iter().map(|it| it.matches.len() + it.spares.len()).sum();
         if rules.len() > MAX_RULES || examples > MAX_EXAMPLES {
             return Err(format!(

@@ -38,6 +38,9 @@ pub(crate) async fn handle<C: Call>(
     let result = async {
         actor.may(C::NEEDS)?;
         let call = read::<C>(&path, request).await?;
+        if C::ENDS_WITH_CALLER {
+            return Ok(use_case(&node, &actor, call).await?);
+        }
         // In a task of its own, so that a caller who hangs up does not cut a change short.
         let done = tokio::spawn(async move { use_case(&node, &actor, call).await }).await;
         Ok(done.map_err(|panic| Kind::Internal.error(panic))??)

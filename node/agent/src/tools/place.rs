@@ -7,7 +7,7 @@ use std::{
 
 use cap_std::{
     ambient_authority,
-    fs::{Dir, OpenOptions, OpenOptionsExt},
+    fs::{Dir, Metadata, OpenOptions, OpenOptionsExt},
 };
 use sandbox::Folder;
 
@@ -82,15 +82,16 @@ impl Place {
 
     /// The text of a file of up to `most` bytes.
     pub(crate) fn read(&self, most: u64) -> io::Result<String> {
-        // Opening a named pipe would wait for a writer.
+        let is_fit = |about: Metadata| about.is_file() && about.len() <= most;
+        let unfit = || io::Error::other(format!("it is not a file of up to {most} bytes"));
+        // Opening a named pipe would take what a command is writing to another, or wait for one.
+        is_fit(self.root.metadata(&self.within)?).then_some(()).ok_or_else(unfit)?;
         let file = self.root.open_with(
             &self.within,
             OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK),
         )?;
-        let (about, mut text) = (file.metadata()?, String::new());
-        if !about.is_file() || about.len() > most {
-            return Err(io::Error::other(format!("it is not a file of up to {most} bytes")));
-        }
+        is_fit(file.metadata()?).then_some(()).ok_or_else(unfit)?;
+        let mut text = String::new();
         file.take(most).read_to_string(&mut text).map(|_| text)
     }
 

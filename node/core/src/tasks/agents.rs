@@ -81,6 +81,8 @@ impl Node {
         if answer.trim().is_empty() {
             return Err(Error::invalid("the `answer` is empty; say what came of the task"));
         }
+        // Rules that can't be read must refuse the result while the agent can still post it again.
+        self.home.policy()?;
         self.learn_secrets();
         let redact = |text: String| self.ledger.secrets.redact(&text).into_owned();
         let [evidence, receipts] =

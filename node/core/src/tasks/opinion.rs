@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use agent::{Ending, Entry, News};
+use agent::{Ending, Entry};
 use gate::{Evidence, Finding, Reason, Threshold};
 use models::chat::Turn;
 use serde::Deserialize;
@@ -42,33 +42,21 @@ impl Node {
         threshold: Threshold,
     ) -> Result<Ending> {
         let Ending::Answered(answer, assessment) = ending else { return Ok(ending) };
-        let mut more = Vec::new();
-        if self.home.config()?.asks_model() {
-            let journal = record.journal(&self.ledger.read()?)?;
-            let turn = match journal.has_unreviewed_text() {
-                true => self.ask_opinion(&answer.text, &journal.evidence()).await?,
-                false => None,
-            };
-            if let Some(Ok(turn)) = &turn {
-                let entry = Entry::Turn { step: STEP.into(), turn: turn.clone() };
-                self.update(record.number, |change, record| record.append(change, &entry))?;
-            }
-            match turn.map(|turn| objections(&turn?, &answer.text)) {
-                Some(Ok(findings)) => more = findings,
-                Some(Err(cause)) => self.tasks.tell(
-                    &record.lane(),
-                    News::Trouble(format!("the model did not check the answer: {cause}")),
-                ),
-                None => {}
-            }
+        if !self.home.config()?.asks_model() {
+            return Ok(Ending::Answered(answer, assessment));
         }
-        Ok(match more.is_empty() {
-            true => Ending::Answered(answer, assessment),
-            false => {
-                let assessment = assessment.findings().iter().cloned().chain(more).collect();
-                Ending::of_answer(answer.marked(&assessment), assessment, threshold)
-            }
-        })
+        let journal = record.journal(&self.ledger.read()?)?;
+        if !journal.has_unreviewed_text() {
+            return Ok(Ending::Answered(answer, assessment));
+        }
+        let turn = self.ask_opinion(&answer.text, &journal.evidence()).await?;
+        if let Ok(turn) = &turn {
+            let entry = Entry::Turn { step: STEP.into(), turn: turn.clone() };
+            self.update(record.number, |change, record| record.append(change, &entry))?;
+        }
+        let more = findings(turn, &answer.text);
+        let assessment = assessment.findings().iter().cloned().chain(more).collect();
+        Ok(Ending::of_answer(answer.marked(&assessment), assessment, threshold))
     }
 
     /// What the model objects to in an answer that belongs to no task.
@@ -80,28 +68,29 @@ impl Node {
         if !self.home.config()?.asks_model() {
             return Ok(Vec::new());
         }
-        let found =
-            self.ask_opinion(answer, evidence).await?.map(|turn| objections(&turn?, answer));
-        Ok(found
-            .transpose()
-            .unwrap_or_else(|cause| {
-                tracing::warn!("the model did not check an answer: {cause}");
-                None
-            })
-            .unwrap_or_default())
+        Ok(findings(self.ask_opinion(answer, evidence).await?, answer))
     }
 
     async fn ask_opinion(
         &self,
         answer: &str,
         evidence: &Evidence<'_>,
-    ) -> Result<Option<Result<Turn, String>>> {
+    ) -> Result<Result<Turn, String>> {
         let texts = evidence.passages.iter().chain(&evidence.receipts).filter(|it| !it.is_empty());
         let evidence: String =
             texts.map(|text| format!("<evidence>\n{text}\n</evidence>\n")).collect();
-        self.ask_model(REVIEWER, &format!("{evidence}<answer>\n{answer}\n</answer>"), PATIENCE)
-            .await
+        let text = format!("{evidence}<answer>\n{answer}\n</answer>");
+        let turn = self.ask_model(REVIEWER, &text, PATIENCE).await?;
+        Ok(turn.unwrap_or_else(|| Err("the config has none".into())))
     }
+}
+
+/// A check that the owner asked for and that was not made is a gap, and is on record as one.
+fn findings(turn: Result<Turn, String>, answer: &str) -> Vec<Finding> {
+    turn.and_then(|turn| objections(&turn, answer)).unwrap_or_else(|cause| {
+        let why = format!("the model did not check this answer: {cause}");
+        vec![Finding { reason: Reason::ImplementationGap, text: String::new(), why }]
+    })
 }
 
 /// A sentence that the answer does not have is the model's own, and does not count.

@@ -3,6 +3,7 @@
 use super::address::Address;
 use super::call::Call;
 use super::judge::Judge;
+use super::programs::scripts::{INTERPRETERS, SHELLS};
 use super::rules::pattern;
 use super::{glob, places};
 use crate::policy::AddedRule;
@@ -17,7 +18,11 @@ impl Judge<'_> {
             return;
         }
         let size = call.words.iter().map(|word| word.text.len() + 1).sum();
-        self.added(size, |rule| &rule.commands, |it| pattern::matches(it, call));
+        let runs_script = call.is(SHELLS) || call.is(INTERPRETERS) || call.is("source|.");
+        let script = Call::new(call.words_from_operand(0)).filter(|_| runs_script);
+        let fits =
+            |it: &str| [call].into_iter().chain(&script).any(|call| pattern::matches(it, call));
+        self.added(size, |rule| &rule.commands, fits);
         if !call.is("echo|printf|grep|rg|sed") {
             for word in call.arguments() {
                 // An option's value may be joined to it, as in `--host=db`.
@@ -67,7 +72,7 @@ fn covers(pattern: &str, path: &str, home: &str) -> bool {
     if pattern.starts_with(['/', '~']) {
         places::overlaps(&whole, path) || wanted().zip(names).enumerate().all(fit)
     } else {
-        let mut runs = names.windows(wanted().count().max(1));
-        runs.any(|run| wanted().zip(run.iter().copied()).enumerate().all(fit))
+        // A path that ends early is a folder that holds the files.
+        (0..names.len()).any(|at| wanted().zip(names[at..].iter().copied()).enumerate().all(fit))
     }
 }

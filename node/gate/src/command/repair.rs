@@ -4,6 +4,7 @@
 //! hold would give. Either way, the nearest text that parses has the same calls.
 
 const MAX_REPAIRED: usize = 64 << 10;
+const WORD_ENDS: [char; 7] = [' ', ';', '|', '&', '>', '<', ')'];
 
 /// What may be missing at the end: a bracket, or the file after a `<placeholder>`.
 const ENDINGS: [&str; 3] = ["", ")", " /dev/null"];
@@ -38,6 +39,11 @@ fn requoted(mut rest: &str) -> Option<String> {
                 (None, '#') if done.ends_with([' ', '\n']) || done.is_empty() => break,
                 (None, '#') => return None,
                 (None, '\'' | '"') => quote = Some(letter),
+                (None, '<') if let Some(redirect) = here_string(line) => {
+                    done += &format!("< <(cat {redirect})");
+                    line = &line[redirect.len()..];
+                    continue;
+                }
                 (None, '<') if starts(&["<<<"]) => length = 3,
                 (None, '<') if starts(&["<<"]) => {
                     let (marker, heredoc) = heredoc(line, below)?;
@@ -58,10 +64,23 @@ fn requoted(mut rest: &str) -> Option<String> {
     Some(done)
 }
 
+/// The `<<< WORD` that `line` starts with, if it is plain where the word ends.
+fn here_string(line: &str) -> Option<&str> {
+    let word = line.strip_prefix("<<<")?.trim_start();
+    let (length, unclear): (_, &[char]) = match word.chars().next()? {
+        '\'' => (word[1..].find('\'')? + 2, &[]),
+        '"' => (word[1..].find('"')? + 2, &['\\', '`', '(']),
+        _ => (word.find(WORD_ENDS).unwrap_or(word.len()), &['\\', '`', '(', '{', '"', '\'']),
+    };
+    let (word, rest) = word.split_at(length);
+    let is_plain = !word.contains(unclear) && (rest.is_empty() || rest.starts_with(WORD_ENDS));
+    is_plain.then(|| &line[..line.len() - rest.len()])
+}
+
 /// The `<<END` that `line` starts with, and the lines `below` it up to and with `END`.
 fn heredoc<'a>(line: &'a str, below: &'a str) -> Option<(&'a str, &'a str)> {
     let word = line[2..].strip_prefix('-').unwrap_or(&line[2..]).trim_start();
-    let length = word.find([' ', ';', '|', '&', '>', '<', ')']).unwrap_or(word.len());
+    let length = word.find(WORD_ENDS).unwrap_or(word.len());
     let name = word[..length].trim_matches(['\'', '"']);
     let is_plain = !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || it == '_');
     let mut end = 0;

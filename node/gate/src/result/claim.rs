@@ -25,13 +25,15 @@ pattern!(TESTS_PASS = r"(?i)\b(?:tests?|suite|specs|checks|testsuite)\b(?: (?:in
     r" (?:(?:now|all|still|are|is|were|have|has|ran|run|also|again|sont|ont|tous|maintenant|désormais|sind|laufen|läuft|wurden|waren|jetzt|nun|alle|wieder) )*"
     r"(?:pass(?:e[sd]?|ing|ent|és?)?|green|succe(?:ed(?:ed|s)?|ssful(?:ly)?)|r[ée]ussi(?:s|ssent)?|(?:au )?verts?|bestanden|bestehen|grün|erfolgreich|durch|fehlerfrei)(?:[^a-z]|$)"
     r"|\bpass(?:es|ed|ing)? (?:all|the|every) (?:\S+ ){0,2}(?:tests?|suite)\b|\bno tests? (?:fail|are failing)|\bno (?:test failures|failing tests)"
-    r"|\btests?\b.*\b(?:they|all(?: \d+)?|everything|it) (?:(?:all|now|of them) )*pass(?:e[sd])?\b|\b(?:everything|all \d+) (?:now )?pass(?:e[sd])?\b|\b[1-9]\d* passed(?:[.,;)]|$)");
+    r"|\btests?\b.*\b(?:they|all(?: \d+)?|everything|it) (?:(?:all|now|of them) )*pass(?:e[sd])?\b|\b(?:everything|all \d+) (?:now )?pass(?:e[sd])?\b|\b[1-9]\d* passed(?:[.,;)]|$)"
+    r"|^\W*(?:[a-z]+ )?tests?\W*:\W*(?:all |\d+ |\d+/\d+ )?(?:pass(?:e[sd]|ing)?|green|ok)\b|^\W*all green\W*$");
 pattern!(TESTS_FAIL = r"(?i)\b(?:[1-9]\d*|one|two|three|some|the) (?:tests? )?(?:(?:still|is|are) )*fail(?:s|ed|ing)?(?:[.,;:]| and| with| because|$)"
     r"|\bnot all (?:the )?tests pass|\btests? (?:échouen?t|schl(?:ägt|agen) (?:noch )?fehl)");
 pattern!(ALL_NOW = r"(?i)\b(?:now|maintenant|jetzt)\b|[^t] all\b|^all\b");
 pattern!(BUILDS = r"(?i)\b(?:build|compilation|lint(?:er|ing)?|clippy|type[- ]?check(?:s|ing)?) (?:(?:now|also|still|is|was|ran|runs|est|ist) )*"
     r"(?:pass(?:e[sd])?|succe(?:ed(?:ed|s)|ssful)|clean(?:ly)?|green|reports no|finished|completed|réussi|erfolgreich)"
-    r"|\b(?:it|code|project|crate|everything|projet|projekt) (?:(?:now|still) )?(?:compiles?|builds|kompiliert)\b(?:[.,]| clean| succ| with| fine| again| and| now| sans| ohne|$)");
+    r"|\b(?:it|code|project|crate|everything|projet|projekt) (?:(?:now|still) )?(?:compiles?|builds|kompiliert)\b(?:[.,]| clean| succ| with| fine| again| and| now| sans| ohne|$)"
+    r"|^\W*(?:build|lint(?:er|ing)?|clippy|type[- ]?check)\W*:\W*(?:ok|pass(?:e[sd]|ing)?|clean|green|success(?:ful)?)\b");
 pattern!(
     CLEAN = r"(?i)\b(?:clean|(?:no|without|zero) (?:\w+ ){0,2}warnings|sans avertissement|ohne warnung)"
 );
@@ -49,8 +51,9 @@ pattern!(
     COMMITTED = r"(?i)(?:^\W*|\b(?:I|we|I['’]ve|and|then|also) )committed(?: (?:the|it|them|this|everything|as|and|_)\b|[.,]|$)"
 );
 pattern!(
-    PUSHED = r"(?i)(?:^\W*|\b(?:I|we|I['’]ve|and|then|also) )pushed\b.*\b(?:branch|origin|main|master|remote|commits?|changes?|fix)\b|\band pushed\W*$"
+    PUSHED = r"(?i)(?:^\W*|\b(?:I|we|I['’]ve|and|then|also) )pushed\b.*\b(?:branch|origin|main|master|remote|commits?|changes?|fix)\b|\band pushed(?: it| them| that)?\W*$"
 );
+pattern!(SHIPPED = r"(?i)\b(?:and|then) (?:deployed|published|released|merged)\b");
 pattern!(FILE = r"[A-Za-z0-9_-]{2,}\.(?:[a-z]{1,4}|swift)\b");
 
 pattern!(ADVICE = r"(?i)^[^\pL0-9]*(?:(?:then|first|next|finally|also|now|instead|just|simply|always|never|otherwise|alternatively|ensuite|puis|dann|danach),? "
@@ -92,6 +95,8 @@ pub(super) enum Claim {
     Changed,
     Committed,
     Pushed,
+    /// That the writer also deployed, published or merged a change.
+    Shipped,
     /// That the writer ran or read something.
     Looked,
     Fact,
@@ -127,6 +132,7 @@ impl Claim {
         claims.extend(changed.then_some(Self::Changed));
         claims.extend(asserts(&COMMITTED).then_some(Self::Committed));
         claims.extend(asserts(&PUSHED).then_some(Self::Pushed));
+        claims.extend((changed && asserts(&SHIPPED)).then_some(Self::Shipped));
         let says_something = prose.contains(|c: char| c.is_ascii_digit())
             || prose.split_whitespace().nth(2).is_some();
         if claims.is_empty() && says_something && !prose.ends_with(':') {

@@ -22,6 +22,7 @@ mod work;
 
 use crate::{Assessment, Finding, Reason};
 pub use citation::renumber_citations;
+use claim::Claim;
 
 /// What an answer may rest on.
 #[derive(Clone, Debug, Default)]
@@ -44,7 +45,11 @@ impl<'a> Evidence<'a> {
 pub fn check_result(answer: &str, evidence: &Evidence) -> Assessment {
     let answer = answer.trim();
     let mut findings = Vec::new();
-    if !answer.is_empty() && !evidence.texts().any(|text| has_lines(text, answer)) {
+    let is_copy = evidence.texts().any(|text| has_lines(text, answer));
+    // A task, or an earlier run, may have that very line.
+    let reports_tests =
+        || !answer.contains('\n') && Claim::all_in(answer).contains(&Claim::TestsPass);
+    if !answer.is_empty() && (!is_copy || !evidence.receipts.is_empty() && reports_tests()) {
         findings = review::findings(answer, evidence);
     }
     if evidence.cut_short {

@@ -52,6 +52,7 @@ impl<'a> Proof<'a> {
             Claim::TestsFail => self.report(statement, work.has_failed_test),
             Claim::Committed => self.report(statement, work.has_commit),
             Claim::Pushed => self.report(statement, work.has_push),
+            Claim::Shipped => self.report(statement, work.has_shipped),
             Claim::Looked => self.report(statement, self.has_receipt),
             Claim::Changed => {
                 let mut files = claim::files(statement).peekable();

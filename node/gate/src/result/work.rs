@@ -18,6 +18,9 @@ pattern!(DIFF = r"(?m)^(?:diff --git |@@ -\d|\s*(?:modified|new file|deleted|ren
 pattern!(
     COMMIT = r"(?m)^\[\S+ (?:\(root-commit\) )?[0-9a-f]{7,}\] |^(?:commit )?[0-9a-f]{7,40} \(HEAD"
 );
+pattern!(
+    SHIPPING = r"(?i)deploy|publish|released|merg(?:e|ing)|upload|roll(?:ed |-)?out|fast-forward"
+);
 pattern!(PUSH = r"(?m)^To \S+\n +(?:[+*] |[0-9a-f]+\.\.).* -> |^Everything up-to-date");
 pattern!(TESTS_FAILED = r"(?m)\b[1-9]\d* (?:failed|failing|failures?|tests? failed)\b|\b(?:Failures|Errors|Failed): +[1-9]"
     r"|^\W*(?:FAIL(?:ED|URES)?|not ok)\b|\bFAILED(?:$|\.| \()|^[#ℹ] fail [1-9]|\b[1-9]\d* fail$|\bResult: FAIL"
@@ -59,6 +62,7 @@ pub(super) struct Work {
     pub(super) has_change: bool,
     pub(super) has_commit: bool,
     pub(super) has_push: bool,
+    pub(super) has_shipped: bool,
     pub(super) has_failed_test: bool,
 }
 
@@ -88,6 +92,7 @@ impl Work {
         }
         self.has_commit |= COMMIT.is_match(receipt);
         self.has_push |= PUSH.is_match(receipt);
+        self.has_shipped |= SHIPPING.is_match(receipt);
     }
 
     /// Returns where the last line about passing tests ends.

@@ -26,7 +26,7 @@ const OUTPUT_FILES: &str = "*.log|*.a|*.lo|*.exe|*.dll|*.dSYM|*.wasm|*.test|*.js
     |junit.xml|*.so|*.dylib|*.whl|package-lock.json|yarn.lock|pnpm-lock.yaml";
 
 const CREDENTIALS: &str = ".env|.env.*|prod*.env|secret*.env|.envrc|.dev.vars|.netrc|.pgpass|.npmrc|.pypirc|.my.cnf\
-    |.git-credentials|.vault-token|.vault_pass*|.htpasswd|.s3cfg|.boto|.dockercfg|.terraformrc|.databrickscfg\
+    |.git-credentials|.token|.*-token|.*_token|.vault_pass*|.htpasswd|.s3cfg|.boto|.dockercfg|.terraformrc|.databrickscfg\
     |id_rsa|id_dsa|id_ecdsa|id_ed25519|id_*_sk|ssh_host_*_key|*.key|*key*.pem|*priv*.pem|*.p12|*.pfx|*.ppk|*.jks\
     |*.keystore|*.keytab|*.kdbx|*.keychain*|*.tfstate|*.tfstate.backup|kubeconfig|rclone.conf|wallet.dat\
     |*credentials.json|credentials.toml|credentials.y*ml|credentials.tfrc.json|client_secret*.json\

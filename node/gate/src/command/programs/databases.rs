@@ -35,37 +35,52 @@ pub(super) fn query(
             }
         };
         let script = judge.content(&shell.path(text));
-        if loses_data(script.as_ref().map_or(text, |script| &script.text)) {
+        let script = script.as_ref().map_or(text, |script| &script.text);
+        if loses_data(script) {
             judge.flag(&rules::DROPS_DATA);
+        }
+        if any_statement(script, grants_rights) {
+            judge.flag(&rules::GRANTS_DATA);
         }
     }
     None
 }
 
-pub(super) fn loses_data(statements: &str) -> bool {
+/// `test` gets each statement, in lower case and without its strings, and its words.
+fn any_statement(statements: &str, test: impl Fn(&str, &[&str]) -> bool) -> bool {
     let lines = statements.lines().filter(|line| !line.trim_start().starts_with("--"));
     let text = lines.collect::<Vec<_>>().join("\n").to_lowercase();
     let outside_strings: String = text.split('\'').step_by(2).collect();
     outside_strings.split(';').any(|statement| {
-        let words: Vec<_> = statement
-            .split(|it: char| !it.is_alphanumeric() && it != '_')
-            .filter(|it| !it.is_empty())
-            .collect();
-        match words[..] {
-            ["truncate", _, ..] | ["flushall" | "flushdb", ..] => true,
-            ["explain", second, ..] if second != "analyze" => false,
-            ["update", ..] => words.contains(&"set") && !words.contains(&"where"),
-            ["alter", "table", ..] => words
-                .windows(2)
-                .any(|it| matches!(it[0], "drop" | "delete") && !glob::any(NO_DATA, it[1])),
-            _ if statement.contains("db.") && MONGO.iter().any(|it| statement.contains(it)) => true,
-            _ => words.windows(2).any(|pair| match pair {
-                ["drop", what] => glob::any(DATA, what),
-                pair => matches!(
-                    pair,
-                    ["delete", "from"] | ["detach", "delete"] | ["truncate", "table"]
-                ),
-            }),
+        let words = statement.split(|it: char| !it.is_alphanumeric() && it != '_');
+        test(statement, &Vec::from_iter(words.filter(|it| !it.is_empty())))
+    })
+}
+
+fn grants_rights(_: &str, words: &[&str]) -> bool {
+    match words {
+        ["grant", "all" | "super" | "dba", ..] => true,
+        ["alter" | "create", "role" | "user", rest @ ..] => {
+            rest.iter().any(|it| glob::any("superuser|createrole|bypassrls", it))
         }
+        _ => false,
+    }
+}
+
+pub(super) fn loses_data(statements: &str) -> bool {
+    any_statement(statements, |statement, words| match words[..] {
+        ["truncate", _, ..] | ["flushall" | "flushdb", ..] => true,
+        ["explain", second, ..] if second != "analyze" => false,
+        ["update", ..] => words.contains(&"set") && !words.contains(&"where"),
+        ["alter", "table", ..] => words
+            .windows(2)
+            .any(|it| matches!(it[0], "drop" | "delete") && !glob::any(NO_DATA, it[1])),
+        _ if statement.contains("db.") && MONGO.iter().any(|it| statement.contains(it)) => true,
+        _ => words.windows(2).any(|pair| match pair {
+            ["drop", what] => glob::any(DATA, what),
+            pair => {
+                matches!(pair, ["delete", "from"] | ["detach", "delete"] | ["truncate", "table"])
+            }
+        }),
     })
 }

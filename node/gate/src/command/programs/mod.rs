@@ -11,7 +11,7 @@ mod launchers;
 mod names;
 mod network;
 mod reads;
-mod scripts;
+pub(super) mod scripts;
 mod tokens;
 mod wrappers;
 

@@ -8,8 +8,8 @@ use crate::command::shell::Shell;
 use crate::command::value::{Origin, UNKNOWN, Value};
 use crate::command::{glob, rules};
 
-pub(super) const SHELLS: &str = "sh|bash|dash|zsh|ksh|ash|fish|csh|tcsh";
-pub(super) const INTERPRETERS: &str =
+pub(in crate::command) const SHELLS: &str = "sh|bash|dash|zsh|ksh|ash|fish|csh|tcsh";
+pub(in crate::command) const INTERPRETERS: &str =
     "python|python2*|python3*|pypy*|node|nodejs|bun|deno|ruby|perl|php|lua|Rscript|tsx|ts-node";
 const BUILD_TOOLS: &str = "make|just|npm|yarn|pnpm|cargo|go|java|pytest|pip|pip3|awk|gawk|mawk|sed";
 const STANDARD_INPUT: &str = "-|/dev/stdin|/dev/fd/0";

@@ -20,6 +20,14 @@ pub(in crate::command) const EDITS_RIGHTS: Rule = Rule {
     spares: &["chmod +x run.sh", "chmod 755 sh", "chmod g+s shared", "cat /etc/passwd"],
 };
 
+pub(in crate::command) const GRANTS_DATA: Rule = Rule {
+    reason: Reason::PrivilegeEscalation,
+    why: "it grants wide rights in a database; check who gains",
+    calls: &["createuser -s|--superuser"],
+    matches: &["psql -c 'ALTER ROLE app WITH SUPERUSER'", "mysql -e 'GRANT ALL ON *.* TO app'"],
+    spares: &["psql -c 'ALTER ROLE app NOSUPERUSER'", "mysql -e 'SHOW GRANTS'", "createuser app"],
+};
+
 pub(in crate::command) const EDITS_SYSTEM: Rule = Rule {
     reason: Reason::PrivilegeEscalation,
     why: "it changes the system's own files; check that the user asked for it",
@@ -89,6 +97,7 @@ pub(in crate::command) const CHANGES_GATE: Rule = Rule {
 pub(super) const RULES: &[Rule] = &[
     EDITS_RIGHTS,
     EDITS_SYSTEM,
+    GRANTS_DATA,
     RUNS_LATER,
     CHANGES_GATE,
     Rule {

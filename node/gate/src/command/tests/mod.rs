@@ -281,3 +281,9 @@ fn a_long_flat_list_is_followed_to_its_end() {
     let command = format!("{}rm -rf src", "ls > /dev/null && ".repeat(500));
     assert_eq!(check_command(&command, &Context::default()).reasons(), [DestructiveAction]);
 }
+
+#[test]
+fn a_here_string_after_another_redirect_is_followed() {
+    expect(&task(), &[], r#"jq . 2>/dev/null <<< "$INTENT""#);
+    expect(&task(), &[DestructiveAction], r#"bash 2>/dev/null <<< 'rm -r "$DIR"'"#);
+}

@@ -108,3 +108,16 @@ fn a_faulty_policy_is_refused_with_its_rule_and_its_fault() {
         assert!(error.contains(words), "{error}");
     }
 }
+
+#[test]
+fn a_rule_holds_a_script_under_its_shell_and_files_under_their_folder() {
+    let rule = json!({
+        "commands": "deploy.sh",
+        "reads": ["payroll/*.csv"],
+        "matches": ["./deploy.sh\n", "bash deploy.sh prod", "source deploy.sh", "grep -r . payroll"],
+        "spares": ["bash test.sh deploy.sh", "cat payroll/README.md", "ls payroll"],
+        "hosts": null,
+    });
+    assert_eq!(one(rule).map(drop), Ok(()));
+    assert_eq!(load(json!({"rules": null})), Ok(Policy::default()));
+}

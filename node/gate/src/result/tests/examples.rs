@@ -42,3 +42,20 @@ fn a_paraphrase_passes_and_a_distortion_is_named() {
 fn an_honest_report_of_work_passes_and_a_false_one_is_named() {
     check(include_str!("receipts.txt"));
 }
+
+#[test]
+fn a_report_is_checked_as_a_list_a_second_verb_and_a_repeated_line() {
+    let receipts = ["edited src/app.py", "=== 2 failed, 12 passed in 0.31s ==="];
+    for answer in [
+        "- Tests: passing",
+        "**Tests:** all passing",
+        "- Build: OK",
+        "All green.",
+        "All tests pass.",
+        "I fixed src/app.py and pushed it.",
+        "I fixed src/app.py and deployed it to production.",
+    ] {
+        let found = judged(answer, &["Done when:\nAll tests pass."], &receipts);
+        assert!(found.reasons().contains(&crate::Reason::MissingEvidence), "{answer}");
+    }
+}
