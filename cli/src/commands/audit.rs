@@ -34,7 +34,8 @@ impl Command {
         let out = api.out;
         match self {
             Self::List { limit } => {
-                let entries = api.call(ListAudit { limit: Some(limit), cursor: None }).await?;
+                let entries =
+                    api.call(ListAudit { limit: Some(limit), ..ListAudit::default() }).await?;
                 out.list(&entries, show::audit, "the audit log is empty")
             }
             Self::Verify { head } => {
@@ -49,7 +50,7 @@ impl Command {
             }
             Self::Export => {
                 let mut entries =
-                    api.call(ListAudit { limit: Some(usize::MAX), cursor: None }).await?;
+                    api.call(ListAudit { limit: Some(usize::MAX), ..ListAudit::default() }).await?;
                 entries.reverse();
                 if out.json {
                     return out.data(&entries, |_| String::new());

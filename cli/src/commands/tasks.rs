@@ -40,7 +40,9 @@ impl Command {
         let out = api.out;
         match self {
             Self::List { limit, dead } => {
-                let tasks = api.call(ListTasks { dead, limit: Some(limit), cursor: None }).await?;
+                let tasks = api
+                    .call(ListTasks { dead, limit: Some(limit), ..ListTasks::default() })
+                    .await?;
                 let none = if dead {
                     "no dead letters"
                 } else {

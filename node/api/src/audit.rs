@@ -61,13 +61,50 @@ pub enum FinalStatus {
     StopRequired,
 }
 
-/// List the audit log, the newest entry first.
-#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+/// List the audit entries that pass every filter given, the newest first.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct ListAudit {
+    pub actor: Option<String>,
+    /// Such as `gate.held`, or `gate` for all of that kind.
+    pub event: Option<String>,
+    /// The id of a task; its start will do.
+    pub task: Option<String>,
+    pub decision: Option<Ruling>,
+    pub level: Option<RiskLevel>,
+    /// Only entries of this time or later.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub since: Option<Timestamp>,
+    /// Only entries before this time.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub until: Option<Timestamp>,
     /// By default 100.
+    #[schema(maximum = 1000)]
     pub limit: Option<usize>,
     /// The `id` of the last entry of the page before.
     pub cursor: Option<u64>,
+}
+
+/// Get the whole audit log as a file, the oldest entry first.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct ExportAudit {
+    #[serde(default)]
+    pub format: AuditFormat,
+}
+
+impl ExportAudit {
+    /// Its route, for a `GET`. The reply is the file, with no envelope.
+    pub const PATH: &str = "/api/audit/export";
+}
+
+/// How the audit log is written out.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AuditFormat {
+    /// One JSON entry a line, exactly as it was signed.
+    #[default]
+    Jsonl,
+    /// For a spreadsheet. A cell that would be read as a formula starts with an apostrophe.
+    Csv,
 }
 
 /// Read one entry of the audit log.

@@ -27,6 +27,7 @@ pub mod contents;
 pub mod doctor;
 mod error;
 pub mod evaluate;
+pub mod events;
 pub mod factory;
 pub mod hook;
 pub mod installs;
@@ -34,6 +35,7 @@ pub mod memory;
 pub mod modules;
 mod remote;
 pub mod resolve;
+pub mod stats;
 pub mod status;
 pub mod tasks;
 pub mod trust;
@@ -42,3 +44,6 @@ pub use call::{Call, Done, Envelope};
 pub use client::{Client, Transport};
 pub use error::{Details, Error, Kind};
 pub use remote::Remote;
+
+/// The most tasks or audit entries of one reply.
+pub const LONGEST_PAGE: usize = 1_000;

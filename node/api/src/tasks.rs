@@ -120,7 +120,7 @@ pub enum Status {
 }
 
 /// Why a task is not running.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Answered,
@@ -248,13 +248,23 @@ impl CreateTask {
     }
 }
 
-/// List tasks, the newest first.
-#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+/// List the tasks that you may see and that pass every filter given, the newest first.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct ListTasks {
     /// Only the dead letters that were not yet retried or cancelled.
     #[serde(default)]
     pub dead: bool,
+    pub status: Option<Status>,
+    pub outcome: Option<Outcome>,
+    pub assignee: Option<String>,
+    pub conversation: Option<String>,
+    /// Only the results that passed with gaps: a score from 20 to 69.
+    #[serde(default)]
+    pub gaps: bool,
+    /// Words that the title has, all of them, in any case and order.
+    pub text: Option<String>,
     /// By default 100.
+    #[schema(maximum = 1000)]
     pub limit: Option<usize>,
     /// The `id` of the last task of the page before.
     pub cursor: Option<String>,
@@ -347,6 +357,8 @@ pub struct Check {
 /// List the tasks that wait for a person, the oldest first.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct ListHolds {
+    /// By default 1,000.
+    #[schema(maximum = 1000)]
     pub limit: Option<usize>,
     /// The `id` of the last task of the page before.
     pub cursor: Option<String>,

@@ -70,7 +70,7 @@ impl Node {
     pub async fn list_tasks(
         &self,
         _: &Actor,
-        ListTasks { dead, limit, cursor }: ListTasks,
+        ListTasks { dead, limit, cursor, .. }: ListTasks,
     ) -> Result<Vec<Task>> {
         let view = self.ledger.read()?;
         let before = cursor.map(|id| Record::find(&view, &id)).transpose()?;
