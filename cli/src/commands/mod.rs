@@ -26,6 +26,7 @@ mod tasks;
 mod testnet;
 mod tokens;
 mod trust;
+mod ui;
 
 use std::time::Duration;
 
@@ -49,6 +50,8 @@ pub(crate) enum Command {
     Installs(installs::Command),
     /// Serve the Model Context Protocol on stdin and stdout, for a coding agent
     Mcp,
+    /// Open the dashboard in a browser, signed in
+    Ui(ui::Ui),
     #[command(flatten)]
     Daemon(daemon::Command),
     /// Set up a model and try it, or read or change one key of config.yaml
@@ -138,6 +141,7 @@ impl Command {
             Self::Gate(Gate::Hook(hook)) => hook.set_up(target, out).await,
             Self::Installs(command) => command.run(target, out).await,
             Self::Mcp => mcp::run(target).await,
+            Self::Ui(command) => command.run(target, out).await,
             Self::Daemon(command) => command.run(target, out).await,
             Self::Config { command: Some(command), .. } => command.run(target, out).await,
             Self::Config { setup, .. } => setup.run(target, out).await,

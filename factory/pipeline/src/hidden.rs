@@ -33,6 +33,11 @@ pub fn hidden_characters(text: &str) -> Vec<Hidden> {
     findings.take(MOST_FINDINGS).collect()
 }
 
+/// Whether `character` is of a kind that is not seen, even where ordinary writing needs it.
+pub fn is_unseen(character: char) -> bool {
+    Kind::of(character).is_some()
+}
+
 fn is_plain(text: &str) -> bool {
     text.is_ascii() && !text.contains('\x1b') && !text.contains('\x08')
 }

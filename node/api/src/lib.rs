@@ -37,6 +37,7 @@ mod remote;
 pub mod resolve;
 pub mod stats;
 pub mod status;
+pub mod steps;
 pub mod tasks;
 pub mod trust;
 

@@ -9,6 +9,7 @@ mod audit;
 mod bundles;
 mod catalog;
 mod daemon;
+mod derived;
 mod doctor;
 mod engines;
 mod error;

@@ -95,6 +95,7 @@ fn routes() -> Routes {
         .add(Node::list_tasks)
         .add(Node::task)
         .add(Node::watch_task)
+        .add(Node::steps)
         .add(Node::transcript)
         .add(Node::update_task)
         .add(Node::cancel_task)

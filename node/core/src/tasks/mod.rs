@@ -13,6 +13,7 @@ mod run;
 mod scheduler;
 mod settings;
 mod slots;
+mod steps;
 mod transcript;
 
 use api::{
