@@ -26,6 +26,8 @@ mod mcp;
 mod meaning;
 mod modules;
 mod nat;
+mod nginx;
+mod operating;
 mod outside;
 mod peer;
 mod pending;

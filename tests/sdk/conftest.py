@@ -38,16 +38,21 @@ class Node:
         file.write_text(text)
 
 
-@pytest.fixture
-def node(tmp_path: Path) -> Iterator[Node]:
+def node_with_runbook(folder: Path) -> Node:
     """A node on loopback that has built the bundle `runbook`."""
-    node = Node(tmp_path)
+    node = Node(folder)
     # So that no lockfile around the temporary folder is taken for the project's.
-    (tmp_path / ".git").mkdir()
+    (folder / ".git").mkdir()
     node.run("init", "--listen", "127.0.0.1:0", "--api", "127.0.0.1:0")
     # The default would download a model.
     node.write("home/config.yaml", (node.home / "config.yaml").read_text() + WORDS_ONLY)
     node.write("notes/backups.md", BACKUPS)
     node.run("build", "notes", "--name", "runbook")
+    return node
+
+
+@pytest.fixture
+def node(tmp_path: Path) -> Iterator[Node]:
+    node = node_with_runbook(tmp_path)
     yield node
     node.run("stop")

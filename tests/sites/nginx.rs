@@ -1,40 +1,26 @@
 //! A site on a real nginx, which must be on the `PATH`.
 
-use std::{
-    fs,
-    net::{TcpListener, TcpStream},
-    process::{Child, Command},
-};
+use std::{fs, net::TcpListener};
 
 use anyhow::Result;
 use testnet::wait_until;
 
 use super::{changes, cited};
-use crate::world::{World, assert_has};
-
-struct Nginx(Child);
-
-impl Drop for Nginx {
-    fn drop(&mut self) {
-        // Nobody is left to tell if this fails.
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
-}
+use crate::{
+    nginx,
+    world::{World, assert_has},
+};
 
 #[test]
 #[ignore = "needs nginx"]
 fn a_site_is_built_and_refreshed_by_etag_and_by_date() -> Result<()> {
     let world = World::new()?;
     let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
-    let folders = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"];
-    let folders = folders.map(|it| format!("{it}_temp_path tmp;")).concat();
     let settings = format!(
-        "daemon off; master_process off; pid pid; events {{}}
-         http {{ {folders} log_format short '$status $uri $sent_http_content_encoding';
-           access_log access.log short; types {{ text/html html; }} gzip on; gzip_min_length 1;
-           server {{ listen {address}; root www; location /guide/dated {{ etag off; }} }} }}"
+        "log_format short '$status $uri $sent_http_content_encoding';
+         access_log access.log short; types {{ text/html html; }} gzip on; gzip_min_length 1;
+         server {{ listen {address}; root www; location /guide/dated {{ etag off; }} }}"
     );
-    world.write("nginx.conf", &settings)?;
     world.write(
         "www/guide/index.html",
         "<a href=a.html>A</a> <a href=b.html>B</a> <a href=dated.html>C</a>",
@@ -44,10 +30,7 @@ fn a_site_is_built_and_refreshed_by_etag_and_by_date() -> Result<()> {
     {
         world.write(&format!("www/guide/{page}.html"), text)?;
     }
-    let mut nginx = Command::new("nginx");
-    nginx.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(world.path(""));
-    let _nginx = Nginx(nginx.spawn()?);
-    wait_until("nginx listens", || Ok(TcpStream::connect(address).ok()))?;
+    let _nginx = nginx::start(&world, &settings, address)?;
 
     let (node, guide) = (world.node("studio")?, format!("http://{address}/guide"));
     node.ok(&["build", &guide, "--name", "guide"])?;

@@ -11,7 +11,7 @@ use api::{
     Kind,
     status::{GetStatus, Stop},
 };
-use node::{Claim, Home, Node, Setup};
+use node::{Claim, Home, Log, Node, Setup};
 use protocol::NodeName;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::Level;
@@ -57,6 +57,9 @@ pub(crate) enum Command {
         /// Go on showing it as it grows
         #[arg(short, long)]
         follow: bool,
+        /// Show the access log: a line of JSON for each request
+        #[arg(long)]
+        access: bool,
     },
     /// Run the daemon in the foreground
     Serve {
@@ -82,7 +85,10 @@ impl Command {
             Self::Start { at_login: true } => at_login::start(&home()?, out).await?,
             Self::Stop { at_login: false } => stop(&home()?, out).await?,
             Self::Stop { at_login: true } => at_login::stop(&home()?, out).await?,
-            Self::Logs { follow } => return logs(&home()?, follow, out).await,
+            Self::Logs { follow, access } => {
+                let log = if access { Log::Access } else { Log::Daemon };
+                return logs(&home()?, log, follow, out).await;
+            }
             Self::Serve { detached, supervised } => {
                 return serve(&home()?, detached, supervised, out).await;
             }
@@ -118,8 +124,8 @@ pub(super) async fn start(home: &Home, out: Output) -> Result<()> {
     if let Owner::Daemon(_) = owner(home, out).await? {
         return Ok(());
     }
-    let log = home.open_log()?;
-    let logged = home.read_log(None)?.end;
+    let log = home.open_log(Log::Daemon)?;
+    let logged = home.read_log(Log::Daemon, None)?.end;
     let failed = |cause| Kind::Internal.error(format!("can't start the daemon: {cause}"));
     let mut daemon = process::Command::new(std::env::current_exe().map_err(failed)?)
         .args(["serve", "--detached", "--home"])
@@ -133,7 +139,7 @@ pub(super) async fn start(home: &Home, out: Output) -> Result<()> {
         .map_err(failed)?;
     while home.daemon().is_none() {
         if daemon.try_wait().map_err(failed)?.is_some() && home.daemon().is_none() {
-            let said = home.read_log(Some(logged))?.text;
+            let said = home.read_log(Log::Daemon, Some(logged))?.text;
             return Err(Kind::Unavailable.error(format!(
                 "the daemon did not start: {}",
                 said.trim().trim_start_matches("error: ")
@@ -170,7 +176,7 @@ async fn serve(home: &Home, detached: bool, supervised: bool, out: Output) -> Re
         claim => claim?,
     };
 
-    let writer = Arc::new(home.open_log()?).and(std::io::stderr.with_filter(move |_| !detached));
+    let writer = Arc::new(home.open_log(Log::Daemon)?).and(std::io::stderr.with_filter(move |_| !detached));
     let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(writer);
     tracing_subscriber::registry()
         .with(lines)
@@ -194,15 +200,15 @@ async fn serve(home: &Home, detached: bool, supervised: bool, out: Output) -> Re
 }
 
 /// Reads the file itself, since the log matters most when the node does not open.
-async fn logs(home: &Home, follow: bool, out: Output) -> Result {
-    let mut logs = home.read_log(None)?;
+async fn logs(home: &Home, log: Log, follow: bool, out: Output) -> Result {
+    let mut logs = home.read_log(log, None)?;
     out.data(&logs, |logs| logs.text.clone())?;
     if !follow {
         return Ok(Exit::Done);
     }
     loop {
         tokio::time::sleep(Duration::from_millis(200)).await;
-        logs = home.read_log(Some(logs.end))?;
+        logs = home.read_log(log, Some(logs.end))?;
         if !logs.text.is_empty() {
             out.data(&logs, |logs| logs.text.clone())?;
         }

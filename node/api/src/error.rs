@@ -45,6 +45,8 @@ pub enum Kind {
     /// The request is past a limit.
     TooLarge,
     NeedsConsent,
+    /// The caller has made too many requests, and must wait.
+    TooManyRequests,
     /// The daemon or a peer can't be reached.
     Unavailable,
     /// The node itself failed, as with a full disk.
@@ -62,6 +64,7 @@ impl Kind {
             Self::Conflict => StatusCode::CONFLICT,
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Self::NeedsConsent => StatusCode::PRECONDITION_REQUIRED,
+            Self::TooManyRequests => StatusCode::TOO_MANY_REQUESTS,
             Self::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
             Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
         }

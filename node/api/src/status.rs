@@ -76,6 +76,9 @@ pub struct Activity {
 pub struct GetLogs {
     /// The `end` of an earlier reply. Without it, the log's last lines.
     pub cursor: Option<u64>,
+    /// The access log in its place.
+    #[serde(default)]
+    pub access: bool,
 }
 
 /// A piece of the daemon's log.

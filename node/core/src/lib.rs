@@ -13,6 +13,7 @@ mod doctor;
 mod engines;
 mod error;
 mod events;
+mod figures;
 mod home;
 pub mod hook;
 mod installs;
@@ -30,16 +31,19 @@ mod settings;
 mod simulation;
 mod status;
 mod tasks;
+mod traffic;
 mod trust;
 mod vault;
 
 pub use access::Actor;
 pub use error::{Error, Result};
-pub use home::{Belongings, Claim, Home, KeyFile, Running, Setup, Whose};
+pub use figures::Figures;
+pub use home::{Belongings, Claim, Home, KeyFile, Log, Running, Setup, Whose};
 pub use models::chat::Provider;
 pub use node::Node;
 pub use secrets::Passphrase;
 pub use simulation::{Simulated, simulate};
+pub use traffic::{Proxies, RateLimits};
 
 /// Runs work that blocks on the disk or the processor, without holding up other tasks.
 fn blocking<T>(work: impl FnOnce() -> T) -> T {

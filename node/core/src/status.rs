@@ -12,7 +12,7 @@ use api::{
 };
 use mesh::{Address, NodeId};
 
-use crate::{Actor, Node, Result, bundles::Viewer, catalog, library, search, tasks};
+use crate::{Actor, Log, Node, Result, bundles::Viewer, catalog, library, search, tasks};
 
 impl Node {
     /// Names the program and its version.
@@ -77,8 +77,8 @@ impl Node {
     }
 
     /// Reads the daemon's log.
-    pub async fn logs(&self, _: &Actor, GetLogs { cursor }: GetLogs) -> Result<Logs> {
-        self.home.read_log(cursor)
+    pub async fn logs(&self, _: &Actor, GetLogs { cursor, access }: GetLogs) -> Result<Logs> {
+        self.home.read_log(if access { Log::Access } else { Log::Daemon }, cursor)
     }
 }
 

@@ -5,9 +5,11 @@ mod files;
 mod guard;
 mod local;
 pub mod mcp;
+mod metrics;
 mod openapi;
 mod routes;
 mod serve;
+mod traffic;
 
 pub use local::local;
 pub use serve::serve;

@@ -26,7 +26,7 @@ use super::{
     yaml_edit,
 };
 use crate::{
-    Error, Result, bundles::GitSettings, lock, meaning::QdrantServer, random, tasks::TaskSettings,
+    Error, Proxies, RateLimits, Result, bundles::GitSettings, lock, meaning::QdrantServer, random, tasks::TaskSettings,
 };
 
 pub(super) const TEMPLATE: &str = "# Every key is optional. docs/cli.md lists them.\n";
@@ -49,6 +49,10 @@ pub(crate) struct Config {
     mdns: Option<bool>,
     upnp: Option<bool>,
     pub api_hosts: Words,
+    #[serde(deserialize_with = "or_default")]
+    pub api_proxies: Proxies,
+    #[serde(deserialize_with = "or_default")]
+    pub rate_limits: RateLimits,
     mirror_quota: Option<ByteSize>,
     pub sources: Words,
     pub stack: Words,
@@ -218,12 +222,15 @@ impl Home {
             "api" => config.api().to_string().into(),
             "mdns" | "upnp" | "gate.ask_model" => false.into(),
             "mirror_quota" => config.mirror_quota().to_string().into(),
-            "advertise" | "api_hosts" | "sources" | "stack" | "models" => json!([]),
+            "advertise" | "api_hosts" | "api_proxies" | "sources" | "stack" | "models" => json!([]),
             "sandbox.backend" => "auto".into(),
             "sandbox.image" => config.sandbox.image.into(),
             "sandbox.memory" => config.sandbox.memory.to_string().into(),
             "sandbox.processes" => json!(config.sandbox.processes),
             _ if let Some(key) = key.strip_prefix("tasks.") => json!(config.tasks)[key].take(),
+            _ if let Some(key) = key.strip_prefix("rate_limits.") => {
+                json!(config.rate_limits)[key].take()
+            }
             "gate.stop_at" => json!(config.threshold()),
             "search.embedder" => self.embedder().ok().map(|choice| choice.name()).into(),
             _ => Value::Null,

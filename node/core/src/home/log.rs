@@ -1,4 +1,4 @@
-//! The daemon's log file.
+//! The daemon's log files.
 
 use std::{
     fs::{self, File},
@@ -17,10 +17,19 @@ const PIECE: u64 = 64 << 10;
 /// A larger log is set aside when it is next opened.
 const ROTATE_AT: u64 = 8 << 20;
 
+/// One of a node's logs.
+#[derive(Debug, Clone, Copy)]
+pub enum Log {
+    /// What the daemon has to say.
+    Daemon,
+    /// A line for each request.
+    Access,
+}
+
 impl Home {
-    /// Opens the log for appending.
-    pub fn open_log(&self) -> Result<File> {
-        let path = self.log_file();
+    /// Opens a log for appending.
+    pub fn open_log(&self, log: Log) -> Result<File> {
+        let path = self.log_file(log);
         if fs::metadata(&path).is_ok_and(|log| log.len() > ROTATE_AT) {
             fs::rename(&path, path.with_extension("log.old")).map_err(Error::disk(&path))?;
         }
@@ -32,9 +41,9 @@ impl Home {
             .map_err(Error::disk(&path))
     }
 
-    /// Reads the log from `cursor`, or else its last lines. It needs no claim on the home.
-    pub fn read_log(&self, cursor: Option<u64>) -> Result<Logs> {
-        let path = self.log_file();
+    /// Reads a log from `cursor`, or else its last lines. It needs no claim on the home.
+    pub fn read_log(&self, log: Log, cursor: Option<u64>) -> Result<Logs> {
+        let path = self.log_file(log);
         let read = || -> io::Result<Logs> {
             let mut log = File::open(&path)?;
             let length = log.metadata()?.len();
@@ -50,7 +59,10 @@ impl Home {
         if path.exists() { read().map_err(Error::disk(&path)) } else { Ok(Logs::default()) }
     }
 
-    fn log_file(&self) -> PathBuf {
-        self.root.join("daemon.log")
+    pub(crate) fn log_file(&self, log: Log) -> PathBuf {
+        self.root.join(match log {
+            Log::Daemon => "daemon.log",
+            Log::Access => "access.log",
+        })
     }
 }

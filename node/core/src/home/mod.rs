@@ -21,6 +21,7 @@ use etcetera::BaseStrategy;
 
 pub use claim::{Claim, Running};
 pub use config::Setup;
+pub use log::Log;
 pub use moving::{Belongings, KeyFile, Whose};
 pub(crate) use {
     config::Config,

@@ -1,0 +1,119 @@
+//! What happens around every request to the daemon: it is limited, counted and logged.
+
+mod address;
+mod limits;
+mod log;
+
+use std::{
+    net::{IpAddr, SocketAddr},
+    sync::Arc,
+    time::Instant,
+};
+
+use api::{Error, Kind};
+use axum::{
+    extract::{ConnectInfo, MatchedPath, Request, State},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use jiff::Timestamp;
+use node::{Actor, Node, Proxies};
+use serde::Serialize;
+
+use self::{
+    limits::{Caller, Limits, UsedUp},
+    log::{AccessLog, Writer},
+};
+use crate::{guard, metrics::Metrics};
+
+/// Where a `POST` tries a password or a code.
+const SIGN_IN: [&str; 4] = ["/api/auth/login", "/api/auth/enter", "/api/auth/password", "/api/demo/redeem"];
+const METHODS: [&str; 7] = ["GET", "POST", "PUT", "DELETE", "HEAD", "OPTIONS", "PATCH"];
+/// In place of a method or a path that is the caller's own invention.
+const OTHER: &str = "other";
+/// As nginx writes it.
+const HUNG_UP: u16 = 499;
+
+pub(crate) struct Traffic {
+    node: Node,
+    proxies: Proxies,
+    limits: Limits,
+    log: AccessLog,
+    pub metrics: Metrics,
+}
+
+/// One request. No part of it is text that the caller chose, so none can be a secret.
+#[derive(Clone, Serialize)]
+struct Visit {
+    at: Timestamp,
+    address: IpAddr,
+    actor: Option<String>,
+    method: &'static str,
+    route: String,
+    status: u16,
+    ms: f64,
+}
+
+impl Traffic {
+    pub(crate) fn start(node: Node) -> Result<(Arc<Self>, Writer), Error> {
+        let (proxies, limits) = node.traffic_rules()?;
+        let metrics = Metrics::new().map_err(|cause| Kind::Internal.error(cause))?;
+        let (log, writer) = AccessLog::open(node.clone(), metrics.dropped_lines.clone());
+        Ok((Arc::new(Self { node, proxies, limits: limits.into(), log, metrics }), writer))
+    }
+
+    /// The token is checked before any allowance, so that nobody's guesses shut out a valid one.
+    fn admit(&self, visit: &Visit, actor: Option<&Actor>, has_token: bool) -> Result<(), UsedUp> {
+        let signs_in = visit.method == "POST" && SIGN_IN.contains(&visit.route.as_str());
+        match actor {
+            Some(actor) if actor.is_owner() => Ok(()),
+            _ if signs_in => self.limits.sign_in.spend(Caller::at(visit)),
+            None if has_token => self.limits.wrong_tokens.spend(Caller::at(visit)),
+            Some(actor) if actor.is_token() => self.limits.token_requests.spend(Caller::of(visit)),
+            _ => self.limits.requests.spend(Caller::of(visit)),
+        }
+    }
+}
+
+pub(crate) async fn watch(
+    State(traffic): State<Arc<Traffic>>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let (began, headers) = (Instant::now(), request.headers());
+    let token = guard::bearer(headers);
+    let actor = token.and_then(|token| traffic.node.authenticate(token).ok());
+    let visit = Visit {
+        at: Timestamp::now(),
+        address: address::client(peer.ip(), headers, &traffic.proxies),
+        actor: actor.as_ref().map(|actor| actor.name().into()),
+        method: METHODS.into_iter().find(|it| request.method() == it).unwrap_or(OTHER),
+        route: request.extensions().get().map_or(OTHER, MatchedPath::as_str).into(),
+        status: HUNG_UP,
+        ms: 0.0,
+    };
+    let admitted = traffic.admit(&visit, actor.as_ref(), token.is_some());
+    let mut under_way = UnderWay { traffic: &traffic, began, visit };
+    let response = match admitted {
+        Ok(()) => next.run(request).await,
+        Err(used_up) => used_up.into_response(),
+    };
+    under_way.visit.status = response.status().as_u16();
+    response
+}
+
+/// Puts a request on record when it is dropped, as it also is when the caller hangs up.
+struct UnderWay<'a> {
+    traffic: &'a Traffic,
+    began: Instant,
+    visit: Visit,
+}
+
+impl Drop for UnderWay<'_> {
+    fn drop(&mut self) {
+        let (visit, took) = (&self.visit, self.began.elapsed());
+        self.traffic.metrics.count(visit.method, &visit.route, visit.status, took);
+        self.traffic.log.add(Visit { ms: took.as_micros() as f64 / 1e3, ..visit.clone() });
+    }
+}
