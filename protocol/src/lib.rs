@@ -60,7 +60,7 @@ pub use heading::{Heading, Slot};
 pub use key::{PublicKey, SecretKey};
 pub use limits::{Limit, LimitExceeded, Limits};
 pub use listing::{Entry, Listing, ListingError};
-pub use manifest::{Lifecycle, Manifest, ManifestFile};
+pub use manifest::{Lifecycle, Manifest, ManifestFile, Openness};
 pub use name::{BadName, BundleId, BundleKey, NodeName, ReleaseKey, ReleaseTag};
 pub use path::{BundlePath, PathError, layout};
 pub use permissions::Permissions;

@@ -43,6 +43,21 @@ pub struct Manifest {
     pub fused_from: Vec<ReleaseKey>,
     /// The widest audience that the manifest allows.
     pub widest_audience: Audience,
+    /// `permissions.execute`.
+    pub open_to: Openness,
+}
+
+/// Which of a node's users may see and run a bundle. Each includes those before it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Openness {
+    /// No user but an admin.
+    #[default]
+    Owner,
+    #[serde(alias = "friends")]
+    Users,
+    /// Demo users too.
+    Public,
 }
 
 /// `temporal.status`.
@@ -186,6 +201,13 @@ impl<T> Loose<T> {
     }
 }
 
+impl Loose<String> {
+    /// The variant that the word names, in any case.
+    fn variant<T: serde::de::DeserializeOwned>(self) -> Option<T> {
+        serde_json::from_value(self.ours()?.trim().to_lowercase().into()).ok()
+    }
+}
+
 /// A date with its year first, and perhaps a time after it. Any other order could be read two ways.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
@@ -210,6 +232,7 @@ struct Security {
 #[derive(Deserialize)]
 struct Access {
     read: Option<String>,
+    execute: Option<Loose<String>>,
 }
 
 impl From<RawManifest> for Manifest {
@@ -220,11 +243,12 @@ impl From<RawManifest> for Manifest {
         let temporal = raw.temporal.unwrap_or_default();
         let dates = [temporal.last_verified, temporal.last_updated, meta.created_at];
 
-        let status = temporal.status.and_then(Loose::ours).map(|word| word.trim().to_lowercase());
+        let mut permissions = raw.permissions;
+        let execute = permissions.as_mut().and_then(|access| access.execute.take());
         let sources = raw.fusion_sources.and_then(Loose::ours).unwrap_or_default();
 
         Self {
-            status: status.and_then(|word| serde_json::from_value(word.into()).ok()),
+            status: temporal.status.and_then(Loose::variant),
             fused_from: sources.into_iter().filter_map(Loose::ours).collect(),
             id: raw.id,
             version: raw.version.unwrap_or_default(),
@@ -243,7 +267,8 @@ impl From<RawManifest> for Manifest {
             timeout_seconds: agent.timeout_seconds,
             model_preference: agent.model_preference.and_then(Loose::ours).unwrap_or_default().0,
             last_verified: dates.into_iter().flatten().next().map(|Day(date)| date),
-            widest_audience: widest_audience(raw.public, raw.security, raw.permissions),
+            widest_audience: widest_audience(raw.public, raw.security, permissions),
+            open_to: execute.and_then(Loose::variant).unwrap_or_default(),
         }
     }
 }
@@ -275,6 +300,20 @@ mod tests {
 
     fn refusal(text: &str) -> String {
         ManifestFile::parse(text.as_bytes()).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn only_a_known_word_opens_a_bundle_to_users() {
+        for (permissions, expected) in [
+            ("{read: public}", Openness::Owner),
+            ("{execute: Public}", Openness::Public),
+            ("{execute: users}", Openness::Users),
+            ("{execute: friends}", Openness::Users),
+            ("{execute: staff}", Openness::Owner),
+            ("{execute: [public]}", Openness::Owner),
+        ] {
+            assert_eq!(parse(&format!("id: a\npermissions: {permissions}")).open_to, expected);
+        }
     }
 
     #[test]

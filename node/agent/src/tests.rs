@@ -113,7 +113,7 @@ impl Bench {
             means: Means {
                 sandbox: &sandbox::Sandbox::new(Default::default()),
                 keyring: &Keyring::new(self.root.path(), secrets.clone()),
-                modules: &Modules::new(&self.path("modules"), secrets),
+                modules: Some(&Modules::new(&self.path("modules"), secrets)),
                 settings: &Default::default(),
                 connections: &Default::default(),
             },

@@ -1,4 +1,4 @@
-//! Tokens for other people and for CI.
+//! Ranks, and tokens for other people and for CI.
 
 use std::fmt;
 
@@ -12,6 +12,38 @@ calls! {
     GET "/api/tokens" ListTokens => Vec<Token>;
     POST "/api/tokens" CreateToken => Token { const STATUS: StatusCode = StatusCode::CREATED; };
     POST "/api/tokens/revoke" RevokeToken => Token;
+}
+
+/// The roles of users and the scopes of tokens, in one order. Each may make the calls of those before it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rank {
+    /// With no token.
+    Anyone,
+    Demo,
+    User,
+    Read,
+    Agent,
+    Publish,
+    Admin,
+    Owner,
+}
+
+impl fmt::Display for Rank {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl From<Scope> for Rank {
+    fn from(scope: Scope) -> Self {
+        match scope {
+            Scope::Read => Self::Read,
+            Scope::Agent => Self::Agent,
+            Scope::Publish => Self::Publish,
+            Scope::Owner => Self::Owner,
+        }
+    }
 }
 
 /// What a token may do. Each scope includes those before it.

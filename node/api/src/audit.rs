@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 calls! {
-    GET "/api/audit" ListAudit => Vec<AuditEntry>;
-    GET "/api/audit/{id}" GetAuditEntry => AuditEntry;
-    POST "/api/audit/verify" VerifyAudit => AuditHead;
+    GET "/api/audit" ListAudit => Vec<AuditEntry>, for Admin;
+    GET "/api/audit/{id}" GetAuditEntry => AuditEntry, for Admin;
+    POST "/api/audit/verify" VerifyAudit => AuditHead, for Admin;
 }
 
 /// One verdict, consent, approval or change, linked to the one before it.

@@ -7,7 +7,7 @@ use std::{fmt, path::PathBuf};
 
 use http::StatusCode;
 use jiff::Timestamp;
-use protocol::{Audience, BundleId, Digest, Lifecycle, PublicKey, Version};
+use protocol::{Audience, BundleId, Digest, Lifecycle, Openness, PublicKey, Version};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -17,15 +17,15 @@ use crate::{
 };
 
 calls! {
-    GET "/api/bundles" ListBundles => Vec<Bundle>, for Read;
-    GET "/api/bundles/show" Show => Shown, for Read;
+    GET "/api/bundles" ListBundles => Vec<Bundle>, for Demo;
+    GET "/api/bundles/show" Show => Shown, for Demo;
     POST "/api/bundles/build" Build => Bundle, for Publish { const STATUS: StatusCode = StatusCode::CREATED; };
     POST "/api/bundles/add" Add => Vec<Bundle>, for Publish;
     POST "/api/bundles/publish" Publish => Vec<Bundle>, for Publish;
-    POST "/api/bundles/fetch" Fetch => Vec<Bundle>;
-    POST "/api/bundles/unfollow" Unfollow => Vec<Bundle>;
+    POST "/api/bundles/fetch" Fetch => Vec<Bundle>, for Admin;
+    POST "/api/bundles/unfollow" Unfollow => Vec<Bundle>, for Admin;
     POST "/api/bundles/revoke" Revoke => Bundle, for Publish;
-    POST "/api/bundles/remove" Remove => Bundle;
+    POST "/api/bundles/remove" Remove => Bundle, for Admin;
     POST "/api/bundles/gc" Gc => Freed;
     POST "/api/bundles/export" Export => Bundle;
     POST "/api/bundles/verify" Verify => Vec<Bundle>, for Read;
@@ -64,6 +64,10 @@ pub struct Bundle {
     pub stale: bool,
     /// The owner's, from 1 to 5.
     pub rating: Option<u8>,
+    /// Who may see and run it here, besides admins and tokens: `owner` (nobody), `users` or `public`.
+    #[serde(default)]
+    #[schema(value_type = String)]
+    pub open_to: Openness,
     pub permissions: Permissions,
     #[schema(value_type = String, format = DateTime)]
     pub issued_at: Timestamp,

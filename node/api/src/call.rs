@@ -4,7 +4,7 @@ use http::{Method, StatusCode};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use utoipa::ToSchema;
 
-use crate::{Details, access::Scope};
+use crate::{Details, access::Rank};
 
 /// A request, with its route and its reply.
 ///
@@ -13,8 +13,10 @@ use crate::{Details, access::Scope};
 pub trait Call: Serialize + DeserializeOwned + ToSchema + Send + 'static {
     const METHOD: Method;
     const PATH: &str;
-    /// The narrowest token that may make it.
-    const NEEDS: Scope = Scope::Owner;
+    /// The lowest rank that may make it.
+    const NEEDS: Rank = Rank::Owner;
+    /// Whether it is made with no token.
+    const IS_OPEN: bool = matches!(Self::NEEDS, Rank::Anyone);
     /// The status of a success.
     const STATUS: StatusCode = StatusCode::OK;
     /// Boolean fields of the body that may be given in the query instead.

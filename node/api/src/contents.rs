@@ -11,8 +11,8 @@ use crate::{
 };
 
 calls! {
-    GET "/api/bundles/file" ReadFile => FileText, for Read;
-    GET "/api/bundles/diff" Diff => Difference, for Read;
+    GET "/api/bundles/file" ReadFile => FileText, for Demo;
+    GET "/api/bundles/diff" Diff => Difference, for Demo;
     POST "/api/uploads/discard" DiscardUpload => Done, for Publish;
 }
 

@@ -9,7 +9,7 @@ use crate::bundles::Bundle;
 
 calls! {
     POST "/api/bundles/fuse" Fuse => Bundle, for Publish { const STATUS: StatusCode = StatusCode::CREATED; };
-    POST "/api/bundles/rate" Rate => Bundle;
+    POST "/api/bundles/rate" Rate => Bundle, for Admin;
 }
 
 /// Make the owner's draft from the knowledge of several installed bundles.

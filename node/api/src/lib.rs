@@ -5,11 +5,11 @@
 
 /// Declares the route and the reply of request types. Options: the other constants of [`Call`].
 macro_rules! calls {
-    ($($method:ident $path:literal $call:ty => $reply:ty $(, for $scope:ident)? $({ $($option:item)* })?;)*) => {$(
+    ($($method:ident $path:literal $call:ty => $reply:ty $(, for $rank:ident)? $({ $($option:item)* })?;)*) => {$(
         impl $crate::Call for $call {
             const METHOD: http::Method = http::Method::$method;
             const PATH: &str = $path;
-            $(const NEEDS: $crate::access::Scope = $crate::access::Scope::$scope;)?
+            $(const NEEDS: $crate::access::Rank = $crate::access::Rank::$rank;)?
             type Reply = $reply;
             $($($option)*)?
         }
@@ -19,11 +19,13 @@ macro_rules! calls {
 pub mod access;
 pub mod agents;
 pub mod audit;
+pub mod auth;
 pub mod bundles;
 mod call;
 mod client;
 pub mod config;
 pub mod contents;
+pub mod demo;
 pub mod doctor;
 mod error;
 pub mod evaluate;
@@ -37,6 +39,7 @@ pub mod resolve;
 pub mod status;
 pub mod tasks;
 pub mod trust;
+pub mod users;
 
 pub use call::{Call, Done, Envelope};
 pub use client::{Client, Transport};

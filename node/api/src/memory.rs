@@ -7,8 +7,8 @@ use utoipa::ToSchema;
 use crate::bundles::Bundle;
 
 calls! {
-    GET "/api/memory" ListLessons => Vec<Lesson>, for Read;
-    POST "/api/memory/forget" Forget => Vec<Lesson>, for Read;
+    GET "/api/memory" ListLessons => Vec<Lesson>, for Demo;
+    POST "/api/memory/forget" Forget => Vec<Lesson>, for Demo;
     POST "/api/memory/keep" Keep => Bundle;
 }
 

@@ -9,11 +9,11 @@ use utoipa::ToSchema;
 use crate::bundles::State;
 
 calls! {
-    GET "/api/search" Search => Vec<Passage>, for Read;
-    GET "/api/embedder" GetEmbedder => Embedding, for Read;
+    GET "/api/search" Search => Vec<Passage>, for Demo;
+    GET "/api/embedder" GetEmbedder => Embedding, for Demo;
     POST "/api/embedder/fill" Embed => Embedding, for Publish;
-    POST "/api/resolve" Resolve => Resolution, for Read;
-    GET "/api/sources" ListSources => Vec<String>;
+    POST "/api/resolve" Resolve => Resolution, for Demo;
+    GET "/api/sources" ListSources => Vec<String>, for Admin;
     POST "/api/sources/add" AddSource => Vec<String>;
     POST "/api/sources/remove" RemoveSource => Vec<String>;
 }

@@ -6,8 +6,8 @@ use utoipa::ToSchema;
 use crate::Done;
 
 calls! {
-    GET "/api" GetInfo => Info, for Read;
-    GET "/api/status" GetStatus => Status, for Read;
+    GET "/api" GetInfo => Info, for Demo;
+    GET "/api/status" GetStatus => Status, for Demo;
     GET "/api/activity" GetActivity => Vec<Activity>, for Read;
     GET "/api/logs" GetLogs => Logs;
     POST "/api/stop" Stop => Done;
@@ -31,7 +31,7 @@ pub struct Info {
 pub struct GetStatus {}
 
 /// A node.
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct Status {
     pub name: String,
     /// The libp2p peer id.

@@ -15,21 +15,21 @@ use crate::{
 };
 
 calls! {
-    POST "/api/tasks" CreateTask => Task, for Read {
+    POST "/api/tasks" CreateTask => Task, for Demo {
         const STATUS: StatusCode = StatusCode::CREATED;
         const QUERY: &[&str] = &["wait"];
     };
-    GET "/api/tasks" ListTasks => Vec<Task>;
-    GET "/api/tasks/{id}" GetTask => Task, for Read;
-    GET "/api/tasks/{id}/progress" WatchTask => Progress, for Read;
-    GET "/api/transcript" GetTranscript => Transcript;
-    PUT "/api/tasks/{id}" UpdateTask => Task;
-    POST "/api/tasks/{id}/cancel" CancelTask => Task, for Read;
-    POST "/api/tasks/{id}/retry" RetryTask => Task { const QUERY: &[&str] = &["wait"]; };
-    POST "/api/gate/check" Check => Verdict, for Read;
-    GET "/api/enforcement/blocked" ListHolds => Vec<Task>;
-    POST "/api/enforcement/approve" Approve => Task;
-    POST "/api/enforcement/reject" Reject => Task;
+    GET "/api/tasks" ListTasks => Vec<Task>, for Admin;
+    GET "/api/tasks/{id}" GetTask => Task, for Demo;
+    GET "/api/tasks/{id}/progress" WatchTask => Progress, for Demo;
+    GET "/api/transcript" GetTranscript => Transcript, for Admin;
+    PUT "/api/tasks/{id}" UpdateTask => Task, for Admin;
+    POST "/api/tasks/{id}/cancel" CancelTask => Task, for Demo;
+    POST "/api/tasks/{id}/retry" RetryTask => Task, for Demo { const QUERY: &[&str] = &["wait"]; };
+    POST "/api/gate/check" Check => Verdict, for User;
+    GET "/api/enforcement/blocked" ListHolds => Vec<Task>, for Admin;
+    POST "/api/enforcement/approve" Approve => Task, for Admin;
+    POST "/api/enforcement/reject" Reject => Task, for Admin;
 }
 
 /// An intent, and what became of it.

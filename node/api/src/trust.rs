@@ -8,17 +8,17 @@ use utoipa::ToSchema;
 use crate::bundles::Bundle;
 
 calls! {
-    GET "/api/friends" ListFriends => Vec<Friend>;
-    GET "/api/friends/shared" ListShared => Vec<Bundle>;
-    POST "/api/friends/invite" Invite => Invited;
-    POST "/api/friends/add" AddFriend => Friend;
-    POST "/api/friends/confirm" Confirm => Vec<Friend>;
-    POST "/api/friends/mirror" Mirror => Vec<Friend>;
-    POST "/api/friends/rename" RenameFriend => Vec<Friend>;
-    POST "/api/friends/remove" RemoveFriend => Vec<Friend>;
-    POST "/api/friends/block" Block => Vec<Friend>;
-    POST "/api/circles/add" JoinCircle => Vec<Friend>;
-    POST "/api/circles/remove" LeaveCircle => Vec<Friend>;
+    GET "/api/friends" ListFriends => Vec<Friend>, for Admin;
+    GET "/api/friends/shared" ListShared => Vec<Bundle>, for Admin;
+    POST "/api/friends/invite" Invite => Invited, for Admin;
+    POST "/api/friends/add" AddFriend => Friend, for Admin;
+    POST "/api/friends/confirm" Confirm => Vec<Friend>, for Admin;
+    POST "/api/friends/mirror" Mirror => Vec<Friend>, for Admin;
+    POST "/api/friends/rename" RenameFriend => Vec<Friend>, for Admin;
+    POST "/api/friends/remove" RemoveFriend => Vec<Friend>, for Admin;
+    POST "/api/friends/block" Block => Vec<Friend>, for Admin;
+    POST "/api/circles/add" JoinCircle => Vec<Friend>, for Admin;
+    POST "/api/circles/remove" LeaveCircle => Vec<Friend>, for Admin;
     POST "/api/key/retire" Retire => Retired;
 }
 

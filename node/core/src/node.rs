@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Claim, Error, Home, Result,
-    access::Uploads,
+    access::{Passwords, Tickets, Uploads},
     activity::Activities,
     engines::Engines,
     home::Identity,
@@ -50,6 +50,8 @@ pub struct Subjects {
     pub(crate) activities: Activities,
     pub(crate) projects: Projects,
     pub(crate) uploads: Uploads,
+    pub(crate) passwords: Passwords,
+    pub(crate) tickets: Tickets,
     pub(crate) copies: Arc<Copies>,
     /// Set only in the daemon.
     pub(crate) mesh: OnceLock<Mesh>,
@@ -86,6 +88,8 @@ impl Node {
             activities: Activities::default(),
             projects: Projects::default(),
             uploads: Uploads::default(),
+            passwords: Passwords::default(),
+            tickets: Tickets::default(),
             copies: Arc::new(Copies::new(ledger.clone(), home.path().join("edits"))),
             building: tokio::sync::Mutex::default(),
             pushing: tokio::sync::Mutex::default(),

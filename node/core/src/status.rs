@@ -52,7 +52,7 @@ impl Node {
         let (unconfirmed, orphaned) = (friends.iter().filter_map(unconfirmed), orphaned(&viewer)?);
         let of_trust = retired.into_iter().chain(unconfirmed).chain(orphaned);
         let of_bundles = damaged.chain(wordy).chain(followed).chain(self.mirror_warning(&viewer)?);
-        Ok(Status {
+        let status = Status {
             name: config.name(self.me()).to_string(),
             id: NodeId(self.me()).to_string(),
             public_key: self.me().to_string(),
@@ -73,13 +73,19 @@ impl Node {
             connected: friends.iter().filter(|friend| friend.state == Presence::Connected).count(),
             holds: tasks::held(&self.ledger.read()?)?.len(),
             warnings: unknown.chain(fault).chain(of_trust).chain(of_bundles).collect(),
-        })
+        };
+        Ok(if actor.is_guest() { for_guest(status) } else { status })
     }
 
     /// Reads the daemon's log.
     pub async fn logs(&self, _: &Actor, GetLogs { cursor }: GetLogs) -> Result<Logs> {
         self.home.read_log(cursor)
     }
+}
+
+/// Who the node is, and nothing of its disk, its friends, its other bundles or others' tasks.
+fn for_guest(Status { name, id, public_key, running, embedder, .. }: Status) -> Status {
+    Status { name, id, public_key, running, embedder, ..Status::default() }
 }
 
 fn unconfirmed(Friend { name, retired, .. }: &Friend) -> Option<String> {

@@ -36,7 +36,7 @@ pub(crate) async fn handle<C: Call>(
     request: Request,
 ) -> Response {
     let result = async {
-        actor.may(C::NEEDS)?;
+        actor.may_call::<C>()?;
         let call = read::<C>(&path, request).await?;
         if C::ENDS_WITH_CALLER {
             return Ok(use_case(&node, &actor, call).await?);

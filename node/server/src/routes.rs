@@ -5,10 +5,11 @@ use api::{
     contents::{Download, UPLOADS},
 };
 use axum::{
-    Json, Router, middleware,
+    Extension, Json, Router, middleware,
+    response::IntoResponse,
     routing::{MethodFilter, get, on, post},
 };
-use node::Node;
+use node::{Actor, Node};
 
 use crate::{
     call::{UseCase, handle, reply},
@@ -22,7 +23,7 @@ pub(crate) fn daemon_router(node: Node) -> Router {
 
 /// The API of `node`, with `more` behind the same guards.
 pub(crate) fn router(node: Node, more: Router<Node>) -> Router {
-    let Routes { router, described } = routes();
+    let Routes { router, open, described } = routes();
     router
         .merge(more)
         .route(UPLOADS, post(files::upload))
@@ -31,15 +32,17 @@ pub(crate) fn router(node: Node, more: Router<Node>) -> Router {
         .fallback(async || {
             reply::<Done>(Err(Kind::NotFound.error("there is no such route").hint(SEE_ROUTES)))
         })
-        .method_not_allowed_fallback(async || {
-            let wrong =
-                Kind::Invalid.error("that route does not take this method").hint(SEE_ROUTES);
-            (http::StatusCode::METHOD_NOT_ALLOWED, reply::<Done>(Err(wrong)))
-        })
+        .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state(node.clone(), guard::token))
+        .merge(open.method_not_allowed_fallback(wrong_method).layer(Extension(Actor::anonymous())))
         .route("/health", get(async || reply(Ok(serde_json::json!({ "status": "ok" })))))
         .layer(middleware::from_fn_with_state(node.clone(), guard::host_and_origin))
         .with_state(node)
+}
+
+async fn wrong_method() -> impl IntoResponse {
+    let wrong = Kind::Invalid.error("that route does not take this method").hint(SEE_ROUTES);
+    (http::StatusCode::METHOD_NOT_ALLOWED, reply::<Done>(Err(wrong)))
 }
 
 const SEE_ROUTES: &str = "GET /api/openapi.json lists them";
@@ -117,6 +120,24 @@ fn routes() -> Routes {
         .add(Node::uninstall)
         .add(Node::statements)
         .add(Node::expected)
+        .add(Node::login)
+        .add(Node::logout)
+        .add(Node::whoami)
+        .add(Node::change_password)
+        .add(Node::create_ticket)
+        .add(Node::enter)
+        .add(Node::list_users)
+        .add(Node::add_user)
+        .add(Node::remove_user)
+        .add(Node::set_password)
+        .add(Node::set_role)
+        .add(Node::open_bundle)
+        .add(Node::list_demo_invites)
+        .add(Node::create_demo_invite)
+        .add(Node::revoke_demo_invite)
+        .add(Node::redeem_demo_invite)
+        .add(Node::demo_stats)
+        .add(Node::demo_user)
         .add(Node::list_tokens)
         .add(Node::create_token)
         .add(Node::revoke_token)
@@ -138,6 +159,8 @@ fn routes() -> Routes {
 #[derive(Default)]
 struct Routes {
     router: Router<Node>,
+    /// Those that need no token.
+    open: Router<Node>,
     /// Run only when the document is asked for, since most processes never need it.
     described: Vec<openapi::Describe>,
 }
@@ -148,7 +171,8 @@ impl Routes {
         let method = MethodFilter::try_from(C::METHOD).expect("calls use standard methods");
         let handler =
             move |node, actor, path, request| handle(use_case, node, actor, path, request);
-        self.router = self.router.route(C::PATH, on(method, handler));
+        let router = if C::IS_OPEN { &mut self.open } else { &mut self.router };
+        *router = std::mem::take(router).route(C::PATH, on(method, handler));
         self.described.push(openapi::describe::<C>);
         self
     }

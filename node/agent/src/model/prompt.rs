@@ -74,7 +74,10 @@ impl Running<'_> {
             Vec::from_iter(self.run.permissions.hosts.iter().map(String::as_str)).join(", ");
         let sections = [
             section("instructions", &brief.instructions),
-            section("knowledge_modules", &self.run.means.modules.index()),
+            section(
+                "knowledge_modules",
+                &self.run.means.modules.map(crate::Modules::index).unwrap_or_default(),
+            ),
             section("folders", &folders),
             section("hosts_that_you_may_reach", &hosts),
         ];

@@ -22,7 +22,8 @@ use crate::{News, Run, RunError, Workspace, log::Log, modules::Modules};
 pub struct Means<'a> {
     pub sandbox: &'a Sandbox,
     pub keyring: &'a Keyring,
-    pub modules: &'a Modules,
+    /// None for a run that must not read the owner's.
+    pub modules: Option<&'a Modules>,
     pub settings: &'a outside::Settings,
     pub connections: &'a Connections,
 }
@@ -70,8 +71,11 @@ impl<'a> Toolbox<'a> {
     pub(crate) async fn open(run: &'a Run<'a>, log: &'a Log<'a>) -> Result<Self, RunError> {
         let mut this = Self::default();
         this.add(None, Arc::new(SearchKnowledge(log)));
-        if run.brief.is_some() && !run.means.modules.index().is_empty() {
-            this.add(None, Arc::new(LoadModule(run.means.modules)));
+        if let Some(modules) = run.means.modules
+            && run.brief.is_some()
+            && !modules.index().is_empty()
+        {
+            this.add(None, Arc::new(LoadModule(modules)));
         }
         let Some(workspace) = &run.workspace else { return Ok(this) };
         workspace.make().map_err(RunError::Scratch)?;

@@ -1,81 +1,58 @@
 //! Who asks, and what they may do.
 
+mod actor;
+mod demo;
+mod passwords;
+mod sessions;
+mod sign_in;
 mod tokens;
 mod uploads;
+mod users;
 
 use std::path::Path;
 
-use api::{Kind, access::Scope};
+use api::{Kind, access::Rank};
 use protocol::Digest;
-use serde::{Deserialize, Serialize};
 
+pub use self::actor::Actor;
 pub(crate) use self::{
+    passwords::Passwords,
+    sign_in::Tickets,
     tokens::{agent, agents},
     uploads::Uploads,
+    users::count_task,
 };
 use crate::{Error, Node, Result};
 
-/// Someone whose token has been checked. The audit log names them.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Actor {
-    name: String,
-    scope: Scope,
-}
-
-impl Actor {
-    /// The owner's earlier word, acting while the owner is not there.
-    pub(crate) fn standing_consent() -> Self {
-        Self { name: "follow".into(), scope: Scope::Owner }
-    }
-
-    pub(crate) fn name(&self) -> &str {
-        &self.name
-    }
-
-    pub(crate) fn is_owner(&self) -> bool {
-        self.scope == Scope::Owner
-    }
-
-    /// Its name as a task's assignee, if it is an outside agent.
-    pub(crate) fn agent(&self) -> Option<&str> {
-        self.name.strip_prefix(tokens::HOLDER).filter(|_| self.scope == Scope::Agent)
-    }
-
-    /// Refuses an actor whose token is too narrow.
-    pub fn may(&self, needed: Scope) -> Result<()> {
-        if self.scope >= needed {
-            return Ok(());
-        }
-        let who = match needed {
-            Scope::Owner => "only the node's owner may do this".into(),
-            scope => format!("this needs a token with the scope `{scope}`"),
-        };
-        Err(Error::new(
-            Kind::Forbidden,
-            format!("{who}, and this token's scope is `{}`", self.scope),
-        ))
-    }
-}
-
 impl Node {
-    /// Finds out whose `token` this is.
+    /// Finds out whose `token` this is: the owner's, a scoped one, or the JWT of a session.
     pub fn authenticate(&self, token: &str) -> Result<Actor> {
         // Hashes are compared, so the time that it takes says nothing about the token.
         let hash = Digest::of(token.as_bytes());
         if hash == Digest::of(self.identity.token.as_bytes()) {
-            return Ok(Actor { name: "owner".into(), scope: Scope::Owner });
+            return Ok(Actor::owner());
         }
-        tokens::holder(&self.ledger.read()?, hash)?.ok_or_else(|| {
-            Error::new(Kind::Unauthorized, "the token is missing, wrong or revoked").hint(
-                "send `Authorization: Bearer TOKEN`, with the text of the file `token` in the node's \
-                 home, or one from `bundlefabric token create`",
-            )
-        })
+        let view = self.ledger.read()?;
+        // Only a JWT has dots.
+        if token.contains('.') {
+            return self.signed_in(&view, token)?.ok_or_else(sessions::ended);
+        }
+        tokens::holder(&view, hash)?.ok_or_else(unknown_token)
+    }
+
+    /// Refuses an actor whose session has ended, or whose token was revoked, since it was checked.
+    pub fn still_admits(&self, actor: &Actor) -> Result<()> {
+        let view = self.ledger.read()?;
+        if actor.session.is_some() && !sessions::lasts(&view, actor)? {
+            return Err(sessions::ended());
+        }
+        if tokens::is_revoked(&view, actor)? { Err(unknown_token()) } else { Ok(()) }
     }
 
     /// Lets `actor` name `path`: the owner any on the node's disk, and others only their uploads.
     pub(crate) fn allowed_path<'a>(&self, actor: &Actor, path: &'a Path) -> Result<&'a Path> {
-        if !actor.is_owner() && !self.uploads.is_from(actor, path) {
+        let is_upload = || actor.rank() >= Rank::Publish && self.uploads.is_from(actor, path);
+        if !actor.owns_machine() && !is_upload() {
             return Err(Error::new(
                 Kind::Forbidden,
                 "only the owner's token may name a path on the node's disk",
@@ -88,7 +65,14 @@ impl Node {
     }
 }
 
-/// A new secret for the `Authorization` header. Its prefix lets scanners know it.
+fn unknown_token() -> Error {
+    Error::new(Kind::Unauthorized, "the token is missing, wrong or revoked").hint(
+        "send `Authorization: Bearer TOKEN`, with the text of the file `token` in the node's \
+         home, or one from `bundlefabric token create`",
+    )
+}
+
+/// A new secret: a token, or the code of a ticket or of a demo invite. Its prefix lets scanners know it.
 pub(crate) fn new_token() -> String {
     format!("bft_{}", data_encoding::BASE32_NOPAD.encode(&crate::random::<32>()).to_lowercase())
 }

@@ -8,16 +8,13 @@ use jiff::Timestamp;
 use protocol::Digest;
 use store::records::{Table, View};
 
-use super::{Actor, new_token};
+use super::{Actor, actor::HOLDER, new_token};
 use crate::{Error, Node, Result, audit::Note, page};
 
 /// By name. A revoked token stays, so that a name in the audit log never comes to mean another.
 const TOKENS: Table<str, Token> = Table::new("tokens");
 /// The names, by the hash of the secret.
 const NAMES: Table<str, String> = Table::new("tokens.names");
-
-/// How the name of a token's holder starts.
-pub(super) const HOLDER: &str = "token:";
 
 impl Node {
     /// Lists tokens, by name.
@@ -90,8 +87,13 @@ impl Node {
 pub(super) fn holder(view: &impl View, hash: Digest) -> Result<Option<Actor>> {
     let token =
         NAMES.get(view, &hash.hex())?.map(|name| TOKENS.get(view, &name)).transpose()?.flatten();
-    let live = token.filter(|token| token.revoked_at.is_none());
-    Ok(live.map(|Token { name, scope, .. }| Actor { name: format!("{HOLDER}{name}"), scope }))
+    Ok(token.filter(|token| token.revoked_at.is_none()).as_ref().map(Actor::of_token))
+}
+
+/// Whether `actor` came with a token that is revoked now.
+pub(super) fn is_revoked(view: &impl View, actor: &Actor) -> Result<bool> {
+    let token = actor.name().strip_prefix(HOLDER).map(|name| TOKENS.get(view, name));
+    Ok(token.transpose()?.flatten().is_some_and(|token| token.revoked_at.is_some()))
 }
 
 /// The token of the outside agent of that name, if there ever was one.

@@ -64,7 +64,7 @@ impl Node {
     ) -> Result<Bundle> {
         let places = self.places(actor, &sources, &clones, Occasion::Named).await?;
         // A refresh has the owner's credentials and reach, so nobody else may leave a URL for it.
-        let named = if actor.is_owner() { &sources } else { &places.paths };
+        let named = if actor.owns_machine() { &sources } else { &places.paths };
         let documents = Documents::of(blocking(|| Sources::read(&places.paths))?, named);
         let by_model = !no_model && !self.home.config()?.models.is_empty();
         self.build_from(actor, &documents, &name, version, Some(by_model)).await
@@ -81,10 +81,14 @@ impl Node {
     ) -> Result<Places> {
         let mut places = Places::default();
         for source in sources {
+            if let Some(standing) = self.source_for_admin(actor, source)? {
+                places.paths.push(self.readable_standing(standing, occasion).await?);
+                continue;
+            }
             places.paths.push(match (Address::of(source), clones.get(source)) {
                 (Address::Git, Some(clone)) => self.allowed_path(actor, clone)?.into(),
                 (Address::Git, None) => return Err(not_cloned(source)),
-                (Address::Site, _) if !actor.is_owner() => {
+                (Address::Site, _) if !actor.owns_machine() => {
                     let tmp = self.home.tmp();
                     let folder = tempfile::tempdir_in(&tmp).map_err(Error::disk(&tmp))?;
                     let snapshot = self.read_for_token(source, folder.path()).await?;

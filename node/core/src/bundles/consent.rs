@@ -1,6 +1,6 @@
 //! Consent. Another publisher's content enters the store only with one in hand.
 
-use api::{Kind, access::Scope, bundles::Offer};
+use api::{Kind, access::Rank, bundles::Offer};
 use protocol::{VerifiedBundle, VerifiedRelease};
 use store::records::Change;
 
@@ -52,7 +52,7 @@ impl Consent {
                 .hint("ask its publisher for a release under their new key"));
         }
         if given_before || yes || named.contains(&consent) {
-            actor.may(if given_before { Scope::Read } else { Scope::Owner })?;
+            actor.may(if given_before { Rank::Read } else { Rank::Admin })?;
             return Ok(Ok(Self {
                 release,
                 actor: actor.clone(),

@@ -14,9 +14,9 @@ use crate::{Actor, Error, Node, Result, blocking};
 
 impl Node {
     /// Compares two releases: their files if both are fetched, and else their manifests.
-    pub async fn diff(&self, _: &Actor, call: Diff) -> Result<Difference> {
+    pub async fn diff(&self, actor: &Actor, call: Diff) -> Result<Difference> {
         let _lease = self.blobs.lease().await;
-        let viewer = self.viewer()?;
+        let viewer = self.viewer_in(actor, None)?;
         let (from, to) = pair(&viewer, &call)?;
         let (old, new) = (from.release(&viewer.view)?, to.release(&viewer.view)?);
         let mut difference = Difference {

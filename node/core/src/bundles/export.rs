@@ -4,6 +4,7 @@ use std::{fs::File, path::Path};
 
 use api::{
     Kind,
+    access::Rank,
     bundles::{Bundle, Export, Format},
     contents::Download,
 };
@@ -29,6 +30,7 @@ impl Node {
         actor: &Actor,
         Download { reference, format }: Download,
     ) -> Result<File> {
+        actor.may(Rank::Read)?;
         let _lease = self.blobs.lease().await;
         let (listed, bundle) = self.to_export(actor, &self.viewer()?, &reference, &[]).await?;
         let tmp = self.home.tmp();

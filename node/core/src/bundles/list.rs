@@ -9,7 +9,7 @@ use api::{
 };
 use protocol::{File, VerifiedRelease};
 
-use super::{Among, Nearness, follow, unfinished, workflows};
+use super::{Among, Nearness, follow, open, unfinished, workflows};
 use crate::{
     Actor, Error, Node, Result, audit::Note, blocking, home::Config, library, library::Origin,
 };
@@ -53,6 +53,9 @@ impl Node {
                 bundles.extend(rows.into_iter().skip(seen));
             }
             bundles.truncate(limit);
+            if actor.is_guest() {
+                return Ok(bundles);
+            }
             let mut notices: HashMap<_, _> = viewer
                 .follow_notices()?
                 .into_iter()
@@ -75,7 +78,7 @@ impl Node {
         let found = viewer.find(&reference, Among::All)?;
         let listed = found.prefer(|it| it.installed);
         let release = listed.release(&viewer.view)?;
-        let fused = release.manifest().fused_from.iter();
+        let fused = release.manifest().fused_from.iter().filter(|_| !actor.is_guest());
         let fused =
             fused.map(|it| format!("fused from {} {}", viewer.reference(&it.bundle), it.digest));
         let notes = lacking_tools(&self.home.config()?, &release).into_iter().chain(fused);
@@ -133,6 +136,7 @@ impl Node {
         self.ledger.change(|change| {
             library::remove(change, &listed.bundle())?;
             follow::forget(change, &listed.bundle())?;
+            open::forget(change, &listed.bundle())?;
             unfinished::forget(change, &listed.bundle())?;
             self.ledger
                 .audit(change, Note::new(actor.name(), "bundle.removed", viewer.title(&listed)))

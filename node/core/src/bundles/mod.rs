@@ -18,6 +18,7 @@ mod leaks;
 mod list;
 mod memory;
 mod mirror;
+mod open;
 mod publish;
 mod rate;
 mod reference;

@@ -236,6 +236,11 @@ impl Viewer {
 
     fn unknown(&self, text: &str) -> Error {
         match self.pins() {
+            Some(_) if self.is_guest => Error::new(
+                Kind::NotFound,
+                format!("no bundle that is open to you is known as {text}"),
+            )
+            .hint("an admin can open one"),
             Some(_) => Error::new(
                 Kind::NotFound,
                 format!("this project's bundlefabric.lock has no bundle known as {text}"),

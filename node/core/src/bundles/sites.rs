@@ -37,7 +37,7 @@ impl Node {
         occasion: Occasion,
     ) -> Result<PathBuf> {
         match Address::of(source) {
-            Address::Site if actor.is_owner() => self.renew(&site(source)?, occasion).await,
+            Address::Site if actor.owns_machine() => self.renew(&site(source)?, occasion).await,
             Address::Site => {
                 Err(Error::new(Kind::Forbidden, "only the owner's token may name a site here")
                     .hint("build a bundle from it, and ask that"))
@@ -61,7 +61,19 @@ impl Node {
         Ok(paths)
     }
 
-    /// Reads a site for a token: at public addresses, and with nothing that the owner has read.
+    /// The same for one of the owner's standing sources, which the owner has named already.
+    pub(super) async fn readable_standing(
+        &self,
+        source: PathBuf,
+        occasion: Occasion,
+    ) -> Result<PathBuf> {
+        match Address::of(&source) {
+            Address::Site => self.renew(&site(&source)?, occasion).await,
+            _ => Ok(source),
+        }
+    }
+
+    /// Reads a site for a token or an admin: at public addresses, and with nothing that the owner has read.
     pub(super) async fn read_for_token(&self, source: &Path, folder: &Path) -> Result<PathBuf> {
         self.read_site(&site(source)?, Reach::Public, None, folder).await
     }

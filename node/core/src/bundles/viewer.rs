@@ -10,7 +10,7 @@ use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use protocol::{Audience, BundleKey, NodeName, PublicKey, ReleaseKey, Standing};
 use store::records::Snapshot;
 
-use super::{Listed, Shelf, follow, rate};
+use super::{Listed, Shelf, follow, open, rate};
 use crate::{
     Actor, Error, Node, Result,
     installs::Pins,
@@ -27,8 +27,10 @@ pub(crate) struct Viewer {
     /// What the node calls itself.
     pub name: NodeName,
     stack: Vec<String>,
-    /// Under a project's lockfile, the only releases that it sees.
+    /// For a user, or under a project's lockfile, the only releases that it sees.
     pins: Option<Arc<Pins>>,
+    /// Whether those are a user's.
+    pub(super) is_guest: bool,
 }
 
 /// How near a publisher is to the owner, the farthest first.
@@ -43,14 +45,19 @@ impl Node {
     pub(crate) fn viewer(&self) -> Result<Viewer> {
         let (config, me) = (self.home.config()?, self.me());
         let (view, roster) = (self.ledger.read()?, self.trust.roster());
-        Ok(Viewer { view, me, roster, name: config.name(me), stack: config.stack.0, pins: None })
+        let (name, stack) = (config.name(me), config.stack.0);
+        Ok(Viewer { view, me, roster, name, stack, pins: None, is_guest: false })
     }
 
-    /// A viewer that sees only what the lockfile in `project` names.
+    /// A viewer that sees only what is open to `actor`, or what the lockfile in `project` names.
     pub(crate) fn viewer_in(&self, actor: &Actor, project: Option<&Path>) -> Result<Viewer> {
-        let Some(project) = project else { return self.viewer() };
-        let pins = self.projects.pins(self.allowed_path(actor, project)?)?;
-        Ok(Viewer { pins: Some(pins), ..self.viewer()? })
+        let project = project.map(|path| self.allowed_path(actor, path)).transpose()?;
+        let viewer = self.viewer()?;
+        let pins = match actor.needs_open() {
+            Some(least) => Some(Arc::new(open::opened(&viewer.view, least)?)),
+            None => project.map(|project| self.projects.pins(project)).transpose()?,
+        };
+        Ok(Viewer { pins, is_guest: actor.is_guest(), ..viewer })
     }
 }
 
@@ -163,6 +170,7 @@ impl Viewer {
             status: release.status,
             stale: age > 365,
             rating: rate::rating(&self.view, &release.bundle())?,
+            open_to: open::openness(&self.view, release)?,
             permissions: release.permissions.clone().into(),
             issued_at: release.issued_at,
             revoked: release.revoked.clone(),

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use jiff::{civil::Date, tz::TimeZone};
-use protocol::{Audience, Cohort, Lifecycle, PublicKey, Release, VerifiedRelease};
+use protocol::{Audience, Cohort, Lifecycle, Openness, PublicKey, Release, VerifiedRelease};
 use serde::{Deserialize, Serialize};
 
 /// The most characters of a description that a list shows.
@@ -17,6 +17,9 @@ pub(crate) struct Card {
     pub last_verified: Option<Date>,
     #[serde(default)]
     pub status: Option<Lifecycle>,
+    /// None on a card that was stored before this was read.
+    #[serde(default)]
+    pub open_to: Option<Openness>,
     /// Its platforms, languages and tools.
     pub stack: Vec<String>,
     /// The peer that it came from; none if the owner made or added it.
@@ -36,6 +39,7 @@ impl Card {
             domains: manifest.domains.clone(),
             last_verified: manifest.last_verified,
             status: manifest.status,
+            open_to: Some(manifest.open_to),
             stack: [&manifest.platforms[..], &manifest.languages, &manifest.requires_tools]
                 .concat(),
             via,

@@ -14,8 +14,8 @@ pub(super) const GLOBAL: Table<str, Place> = Table::new("installs.global");
 impl Node {
     /// Brings global skills to the releases that were just installed, and notes that on each.
     pub(crate) async fn refresh_global(&self, actor: &Actor, bundles: &mut [Bundle]) {
-        // A token may publish under the node's key; it may not write into the owner's home.
-        if !actor.is_owner() || bundles.is_empty() {
+        // A token or an admin may publish under the node's key, but not write into the owner's home.
+        if !actor.owns_machine() || bundles.is_empty() {
             return;
         }
         let refresh = async {

@@ -21,15 +21,17 @@ struct Fault {
 
 impl Node {
     /// Says what makes the vectors, and whether it or their store has failed.
-    pub async fn embedder(&self, _: &Actor, _: GetEmbedder) -> Result<Embedding> {
+    pub async fn embedder(&self, actor: &Actor, _: GetEmbedder) -> Result<Embedding> {
         let Some(setting) = self.meanings.setting()? else {
             return Ok(Embedding { embedder: Choice::None.name(), fault: None });
         };
         if !self.has_fault(&setting)? {
             self.note_failure(&setting, self.meanings.reach(&setting).await).ok();
         }
-        let fault = self.fault(&setting)?;
-        let fault = fault.map(|it| format!("search goes by words alone for now: {}", it.message));
+        let fault = self.fault(&setting)?.map(|it| {
+            let cause = if actor.is_guest() { "an admin can see why" } else { it.message.as_str() };
+            format!("search goes by words alone for now: {cause}")
+        });
         Ok(Embedding { embedder: setting.choice.name(), fault })
     }
 

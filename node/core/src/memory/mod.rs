@@ -110,7 +110,7 @@ fn steps(Lesson { actions, sources, .. }: &Lesson) -> String {
 impl Node {
     /// Lists the actor's lessons, the newest first.
     pub async fn list_lessons(&self, actor: &Actor, call: ListLessons) -> Result<Vec<Lesson>> {
-        let viewer = self.viewer()?;
+        let viewer = self.viewer_in(actor, None)?;
         let all = newest(&viewer.view, actor, named(&viewer, call.bundle)?.as_ref())?;
         let seen = all.iter().position(|it| Some(&it.lesson.id) == call.cursor.as_ref());
         let rest = all.into_iter().skip(seen.map_or(0, |last| last + 1));
@@ -123,7 +123,7 @@ impl Node {
         actor: &Actor,
         Forget { ids, bundle, all }: Forget,
     ) -> Result<Vec<Lesson>> {
-        let viewer = self.viewer()?;
+        let viewer = self.viewer_in(actor, None)?;
         let lessons = match (ids.is_empty(), named(&viewer, bundle)?, all) {
             (false, None, false) => ids.iter().map(|id| find(&viewer.view, actor, id)).collect(),
             (true, bundle, _) if bundle.is_some() != all => {

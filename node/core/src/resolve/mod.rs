@@ -50,7 +50,7 @@ impl Node {
     pub async fn resolve(&self, actor: &Actor, call: Resolve) -> Result<Resolution> {
         let call = Resolve { from: self.all_readable(actor, &call.from).await?, ..call };
         let (decided, reading) =
-            tokio::try_join!(self.decide(actor, &call), self.read_intent(&call.intent))?;
+            tokio::try_join!(self.decide(actor, &call), self.read_intent(actor, &call.intent))?;
         Ok(reading.added_to(decided.1))
     }
 

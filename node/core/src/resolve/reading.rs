@@ -6,7 +6,7 @@ use api::resolve::Resolution;
 use serde::Deserialize;
 
 use super::check_intent;
-use crate::{Node, Result};
+use crate::{Actor, Node, Result};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -23,8 +23,12 @@ struct Judgement {
 pub(super) struct Reading(Option<Result<Judgement, String>>);
 
 impl Node {
-    pub(super) async fn read_intent(&self, intent: &str) -> Result<Reading> {
+    pub(super) async fn read_intent(&self, actor: &Actor, intent: &str) -> Result<Reading> {
         check_intent(intent)?;
+        // Only a task counts against a demo user's limit, so nothing else of theirs asks a model.
+        if actor.is_demo() {
+            return Ok(Reading(None));
+        }
         Ok(Reading(self.consult(ASKED, intent, PATIENCE).await?))
     }
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use api::{
     Kind,
+    access::Rank,
     resolve::{AddSource, ListSources, RemoveSource},
 };
 use pipeline::Address;
@@ -64,6 +65,16 @@ impl Node {
         }
     }
 
+    /// The standing source that an admin means by `named`: exactly one, as it is written or where it lies.
+    pub(crate) fn source_for_admin(&self, actor: &Actor, named: &Path) -> Result<Option<PathBuf>> {
+        if actor.rank() != Rank::Admin {
+            return Ok(None);
+        }
+        let sources = self.home.config()?.sources.0;
+        let mut both = sources.iter().map(|written| (Path::new(written), self.standing(written)));
+        Ok(both.find(|(written, place)| named == *written || named == place).map(|it| it.1))
+    }
+
     fn edit_sources(
         &self,
         edit: impl FnOnce(&mut Vec<String>) -> Result<()>,
@@ -77,7 +88,7 @@ impl Node {
         Ok(new)
     }
 
-    /// The owner's standing sources. They are in no bundle yet, so no token and no project sees them.
+    /// The owner's standing sources. They are in no bundle yet, so no token, user or project sees them.
     pub(super) fn standing_sources(&self, actor: &Actor, viewer: &Viewer) -> Result<Vec<PathBuf>> {
         let sources = if viewer.pins().is_some() || !actor.is_owner() {
             Vec::new()

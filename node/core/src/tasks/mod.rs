@@ -17,7 +17,7 @@ mod transcript;
 
 use api::{
     Kind,
-    access::Scope,
+    access::Rank,
     tasks::{
         CancelTask, CreateTask, GetTask, ListTasks, Outcome, RetryTask, Status, Task, UpdateTask,
     },
@@ -29,7 +29,9 @@ pub(crate) use self::{
     scheduler::Scheduler,
     settings::TaskSettings,
 };
-use crate::{Actor, Error, Node, Result, audit::Note, bundles::Among, resolve::check_intent};
+use crate::{
+    Actor, Error, Node, Result, access, audit::Note, bundles::Among, resolve::check_intent,
+};
 
 impl Node {
     /// Records a task and starts it. All that can be found wrong at once is refused at once.
@@ -38,7 +40,7 @@ impl Node {
         for path in call.dir.iter().chain(&call.project) {
             self.allowed_path(actor, path)?;
         }
-        actor.may(if call.yes { Scope::Owner } else { Scope::Read })?;
+        actor.may(if call.yes { Rank::Admin } else { Rank::Demo })?;
         call.dir = call.dir.map(|dir| self.allowed_dir(&dir)).transpose()?;
         if call.write && call.dir.is_none() {
             return Err(Error::new(Kind::Invalid, "`write` needs a `dir`"));
@@ -55,6 +57,7 @@ impl Node {
 
         let (wait, intake) = (call.wait, self.tasks.intake.lock().await);
         let record = self.ledger.change(|change| {
+            access::count_task(change, actor)?;
             let record = Record::create(change, actor, call)?;
             check_intent(record.task.intent())?;
             // The log outlives the task and may be handed to others, so it does not hold the intent.
@@ -133,10 +136,15 @@ impl Node {
         RetryTask { id, wait }: RetryTask,
     ) -> Result<Task> {
         let record = self.ledger.change(|change| {
-            let mut record = Record::find(change, &id)?;
+            let mut record = Record::find(change, &id)?.of(actor)?;
+            // Its author may have another role by now.
+            if record.actor == *actor {
+                record.actor = actor.clone();
+            }
             // It keeps its journal, so that what it has done is not done again.
             // An agent that has died leaves its task claimed.
             if record.collect(change)? || record.waits_for_agent() {
+                access::count_task(change, actor)?;
                 let task = &mut record.task;
                 (task.status, task.outcome, task.error, task.retries) =
                     (Status::Pending, None, None, 0);
@@ -157,7 +165,9 @@ impl Node {
                 wait,
                 ..record.request.clone()
             };
-            return self.create_task(actor, again).await;
+            // A user's intent stays theirs, or an admin's retry would give it an admin's reach.
+            let author = if record.actor.is_guest() { &record.actor } else { actor };
+            return self.create_task(author, again).await;
         }
         self.enqueue(std::slice::from_ref(&record))?;
         self.wake(record.lane());

@@ -7,7 +7,7 @@ use api::{
     Kind,
     tasks::{Outcome, Status},
 };
-use protocol::{ReleaseKey, VerifiedRelease};
+use protocol::{Permissions, ReleaseKey, VerifiedRelease};
 use store::records::{Change, View};
 
 use super::{host::TaskHost, plan::named, record::Record};
@@ -89,6 +89,16 @@ impl Node {
             Some(name) => named(&workflows(&self.blobs, &release).await?, name)?.clone(),
             None => Workflow::default(),
         };
+        self.check_open(&record.actor, &release)?;
+        let is_demo = record.actor.is_demo();
+        if is_demo && workflow.uses_tools() {
+            return Err(Error::new(
+                Kind::Forbidden,
+                "that workflow runs tools, and a demo user has none",
+            )
+            .hint("ask an admin for a full account"));
+        }
+        let permissions = if is_demo { &Permissions::default() } else { &release.permissions };
         let config = self.home.config()?;
         let models = self.engines.models(&config).filter(|_| workflow.has_prompts());
         let brief = match models {
@@ -96,19 +106,18 @@ impl Node {
             None => None,
         };
         let policy = self.home.policy()?.and(&policy(&self.blobs, &release).await?);
-        let has_tools =
-            !release.permissions.tools.is_empty() && (brief.is_some() || workflow.uses_tools());
+        let has_tools = !permissions.tools.is_empty() && (brief.is_some() || workflow.uses_tools());
         let run = Run {
             host: &TaskHost { node: self, record, release: key, models },
             intent: record.task.intent(),
             workflow: &workflow,
-            permissions: &release.permissions,
+            permissions,
             workspace: if has_tools { Some(self.workspace(record, &release).await?) } else { None },
             policy: &policy,
             means: Means {
                 sandbox: &self.engines.sandbox(&config),
                 keyring: &self.keyring,
-                modules: &self.modules,
+                modules: (!is_demo).then_some(&self.modules),
                 settings: &config.tools,
                 connections,
             },

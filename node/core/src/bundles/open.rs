@@ -1,0 +1,79 @@
+//! Which bundles users may see and run: what a manifest says, unless an admin has said otherwise.
+
+use api::{Kind, bundles::Bundle, users::OpenBundle};
+use protocol::{BundleKey, Openness, VerifiedRelease};
+use store::records::{Change, Table, View};
+
+use super::{Among, Listed, Shelf};
+use crate::{Actor, Error, Node, Result, audit::Note, installs::Pins, library};
+
+/// An admin's word. By bundle, so that it lasts over its releases.
+const OPENED: Table<str, Openness> = Table::new("library.opened");
+
+impl Node {
+    /// Opens or closes a bundle, or leaves that to its manifest again.
+    pub async fn open_bundle(&self, actor: &Actor, call: OpenBundle) -> Result<Bundle> {
+        let viewer = self.viewer()?;
+        let listed = viewer.find(&call.reference, Among::All)?.prefer(|it| it.installed).clone();
+        let (bundle, reference) = (listed.bundle().to_string(), viewer.reference(&listed.bundle()));
+        self.ledger.change(|change| {
+            let (event, whom) = match call.to {
+                None => ("bundle.opened", "as its manifest says"),
+                Some(Openness::Owner) => ("bundle.closed", "to users"),
+                Some(Openness::Users) => ("bundle.opened", "to users"),
+                Some(Openness::Public) => ("bundle.opened", "to users and demo users"),
+            };
+            match call.to {
+                Some(openness) => OPENED.put(change, &bundle, &openness)?,
+                None => OPENED.remove(change, &bundle)?,
+            }
+            self.ledger
+                .audit(change, Note::new(actor.name(), event, format!("{reference}, {whom}")))
+        })?;
+        self.viewer()?.describe(&listed.key())
+    }
+
+    /// Refuses to go on with a release whose bundle was closed to `actor` after their task chose it.
+    pub(crate) fn check_open(&self, actor: &Actor, release: &VerifiedRelease) -> Result<()> {
+        let Some(least) = actor.needs_open() else { return Ok(()) };
+        let (open, sources) =
+            (opened(&self.ledger.read()?, least)?, &release.manifest().fused_from);
+        let is_of_open =
+            !sources.is_empty() && sources.iter().all(|it| open.contains_key(&it.bundle));
+        if open.contains_key(&release.bundle()) || is_of_open {
+            return Ok(());
+        }
+        Err(Error::new(Kind::Forbidden, format!("{} is no longer open to you", release.id)))
+    }
+}
+
+/// Only what is installed is open, so no user's intent leads to a fetch.
+pub(super) fn openness(view: &impl View, release: &Listed) -> Result<Openness> {
+    if !release.installed || release.revoked.is_some() {
+        return Ok(Openness::Owner);
+    }
+    match OPENED.get(view, &release.bundle().to_string())?.or(release.open_to) {
+        Some(openness) => Ok(openness),
+        None => Ok(release.release(view)?.manifest().open_to),
+    }
+}
+
+/// The releases that are at `least` that open.
+pub(super) fn opened(view: &impl View, least: Openness) -> Result<Pins> {
+    let mut open = Pins::new();
+    for library::Installed { release, .. } in library::all(view)? {
+        let listed = Shelf::load(view, &release.bundle)?.installed().cloned();
+        if listed.map(|it| openness(view, &it)).transpose()? >= Some(least) {
+            open.insert(release.bundle.clone(), release);
+        }
+    }
+    Ok(open)
+}
+
+/// What next comes under the id of a removed bundle may be something else, so an opening ends with it.
+pub(super) fn forget(change: &Change, bundle: &BundleKey) -> Result<()> {
+    if OPENED.get(change, &bundle.to_string())? > Some(Openness::Owner) {
+        OPENED.remove(change, &bundle.to_string())?;
+    }
+    Ok(())
+}
