@@ -2,7 +2,7 @@
 
 use std::{sync::Mutex, time::Duration};
 
-use api::{access::Scope, stats::Day, trust::Presence};
+use api::{access::Rank, stats::Day, trust::Presence};
 use jiff::Timestamp;
 
 use crate::{Actor, Node, Result, blocking, library, lock, tasks};
@@ -76,7 +76,7 @@ impl Drop for Running<'_> {
 impl Node {
     /// Reads the figures. Its time does not grow with the number of tasks that have ended.
     pub fn figures(&self, actor: &Actor) -> Result<Figures> {
-        actor.may(Scope::Read)?;
+        actor.may(Rank::Read)?;
         blocking(|| {
             let (view, friends) = (self.ledger.read()?, self.friends()?);
             let friends = |state| friends.iter().filter(|it| it.state == state).count() as u64;

@@ -10,7 +10,7 @@ use std::{
     time::Instant,
 };
 
-use api::{Error, Kind};
+use api::{Call, Error, Kind, access::Rank, auth::{ChangePassword, Enter, Login}, demo::Redeem};
 use axum::{
     extract::{ConnectInfo, MatchedPath, Request, State},
     middleware::Next,
@@ -27,7 +27,7 @@ use self::{
 use crate::{guard, metrics::Metrics};
 
 /// Where a `POST` tries a password or a code.
-const SIGN_IN: [&str; 4] = ["/api/auth/login", "/api/auth/enter", "/api/auth/password", "/api/demo/redeem"];
+const SIGN_IN: [&str; 4] = [Login::PATH, Enter::PATH, ChangePassword::PATH, Redeem::PATH];
 const METHODS: [&str; 7] = ["GET", "POST", "PUT", "DELETE", "HEAD", "OPTIONS", "PATCH"];
 /// In place of a method or a path that is the caller's own invention.
 const OTHER: &str = "other";
@@ -65,11 +65,13 @@ impl Traffic {
     /// The token is checked before any allowance, so that nobody's guesses shut out a valid one.
     fn admit(&self, visit: &Visit, actor: Option<&Actor>, has_token: bool) -> Result<(), UsedUp> {
         let signs_in = visit.method == "POST" && SIGN_IN.contains(&visit.route.as_str());
-        match actor {
-            Some(actor) if actor.is_owner() => Ok(()),
+        match actor.map(Actor::rank) {
+            Some(Rank::Owner) => Ok(()),
             _ if signs_in => self.limits.sign_in.spend(Caller::at(visit)),
             None if has_token => self.limits.wrong_tokens.spend(Caller::at(visit)),
-            Some(actor) if actor.is_token() => self.limits.token_requests.spend(Caller::of(visit)),
+            Some(Rank::Read | Rank::Agent | Rank::Publish) => {
+                self.limits.token_requests.spend(Caller::of(visit))
+            }
             _ => self.limits.requests.spend(Caller::of(visit)),
         }
     }
