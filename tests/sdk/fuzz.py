@@ -18,7 +18,7 @@ node.run("publish", "runbook")
 node.run("ask", "how do I restore a snapshot")
 node.write("project/.git/HEAD", "")
 # All of the run comes from one address.
-#node.run("config", "set", "rate_limits", "{sign_in: 100000, wrong_tokens: 100000}")
+node.run("config", "set", "rate_limits", "{sign_in: 100000, wrong_tokens: 100000}")
 api = json.loads(node.run("start", "--json"))["api"]
 token = (node.home / "token").read_text().strip()
 

@@ -24,6 +24,9 @@ pub(crate) struct Projects(Mutex<Vec<(Vec<u8>, Arc<Pins>)>>);
 impl Projects {
     pub(crate) fn pins(&self, project: &Path) -> Result<Arc<Pins>> {
         let missing = || Error::invalid(format!("{} has no {}", project.display(), Lock::FILE));
+        if !project.is_dir() {
+            return Err(missing());
+        }
         let read = || home::read(&project.join(Lock::FILE))?.ok_or_else(missing);
         let bytes = read()?;
         if let Some((_, pins)) = lock(&self.0).iter().find(|(known, _)| *known == bytes) {

@@ -95,7 +95,12 @@ fn parameters(request: &Value, place: impl Fn(&str) -> Option<&'static str>) -> 
         |name: &str| request["required"].as_array().is_some_and(|all| all.contains(&json!(name)));
     let parameter = |(name, schema): (&String, &Value)| {
         let (place, required) = (place(name)?, is_required(name));
-        Some(json!({ "name": name, "in": place, "required": required, "schema": schema }))
+        let mut it = json!({ "name": name, "in": place, "required": required, "schema": schema });
+        if !required {
+            // A field left empty is not given.
+            it["allowEmptyValue"] = true.into();
+        }
+        Some(it)
     };
     request["properties"].as_object().into_iter().flatten().filter_map(parameter).collect()
 }
