@@ -13,7 +13,11 @@ use testnet::Node;
 use crate::world::{BACKUPS, HOW_TO_RESTORE, World, assert_has};
 
 pub(crate) fn send(node: &Node, route: &str, headers: &str, body: &str) -> Result<(u16, Value)> {
-    let mut stream = TcpStream::connect(node.status()?.api.trim_start_matches("http://"))?;
+    send_to(&node.status()?.api, route, headers, body)
+}
+
+pub(crate) fn send_to(api: &str, route: &str, headers: &str, body: &str) -> Result<(u16, Value)> {
+    let mut stream = TcpStream::connect(api.trim_start_matches("http://"))?;
     write!(
         stream,
         "{route} HTTP/1.1\r\n{headers}Connection: close\r\nContent-Length: {}\r\n\r\n{body}",

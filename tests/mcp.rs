@@ -35,7 +35,7 @@ impl Mcp {
             .open()
     }
 
-    fn http(node: &Node, path: &str, token: &str, headers: &str) -> Result<Self> {
+    pub(crate) fn http(node: &Node, path: &str, token: &str, headers: &str) -> Result<Self> {
         let address = node.status()?.api.trim_start_matches("http://").into();
         // HTTP/1.0, so that a stream does not come in chunks.
         let head = format!(
@@ -82,7 +82,7 @@ impl Mcp {
     }
 
     /// The whole reply, with its `result` or its `error`.
-    fn request(&mut self, method: &str, params: Value) -> Result<Value> {
+    pub(crate) fn request(&mut self, method: &str, params: Value) -> Result<Value> {
         self.send(json!({ "id": 1, "method": method, "params": params }))?;
         let line = match self {
             Self::Stdio { replies, .. } => replies.lines().next().transpose()?,
@@ -99,7 +99,7 @@ impl Mcp {
         Ok(reply["result"]["content"][0]["text"].as_str().context("text")?.into())
     }
 
-    fn ok(&mut self, name: &str, arguments: Value) -> Result<String> {
+    pub(crate) fn ok(&mut self, name: &str, arguments: Value) -> Result<String> {
         self.tool(name, arguments, false)
     }
 
@@ -136,7 +136,7 @@ impl Drop for Mcp {
     }
 }
 
-const LOCAL: &str = "Host: localhost\r\n";
+pub(crate) const LOCAL: &str = "Host: localhost\r\n";
 
 /// Gives the status, the session's header if there is one, and the body.
 fn exchange(

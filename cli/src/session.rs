@@ -54,7 +54,7 @@ impl Target {
 
     /// The other node, if one is named.
     pub(crate) fn upstream(&self, out: Output) -> Result<Option<Upstream>> {
-        let Some(url) = self.node.clone().filter(|url| !url.is_empty()) else { return Ok(None) };
+        let Some(url) = self.url(out) else { return Ok(None) };
         let token =
             std::env::var("BUNDLEFABRIC_TOKEN")
                 .ok()
@@ -64,12 +64,25 @@ impl Target {
                 .error("--node needs a token in the variable BUNDLEFABRIC_TOKEN")
                 .hint("that node's owner makes one with `bundlefabric token create --scope read`")
                 })?;
+        Ok(Some(Upstream { url, token: token.trim().into() }))
+    }
+
+    fn url(&self, out: Output) -> Option<String> {
+        let url = self.node.clone().filter(|url| !url.is_empty())?;
         let is_near =
             |host: &str| ["127.", "localhost", "[::1]"].iter().any(|near| host.starts_with(near));
         if url.strip_prefix("http://").is_some_and(|host| !is_near(host)) {
             out.note("over http://, anyone on the way can read the token; use https://");
         }
-        Ok(Some(Upstream { url, token: token.trim().into() }))
+        Some(url)
+    }
+
+    /// Makes a call that needs no token.
+    pub(crate) async fn call_as_anyone<C: Call>(&self, out: Output, call: C) -> Result<C::Reply> {
+        match self.url(out) {
+            Some(url) => Remote::new(&url, "")?.call(call).await,
+            None => self.call(out, call).await,
+        }
     }
 
     /// Makes one call, and lets go of the node, so that no prompt keeps other commands waiting.

@@ -8,6 +8,7 @@ mod chat;
 mod config;
 mod contents;
 mod daemon;
+mod demo;
 mod doctor;
 mod evaluate;
 mod factory;
@@ -26,6 +27,7 @@ mod tasks;
 mod testnet;
 mod tokens;
 mod trust;
+mod users;
 
 use std::time::Duration;
 
@@ -62,6 +64,9 @@ pub(crate) enum Command {
     /// Keep API keys in the node's vault
     #[command(subcommand)]
     Secret(secrets::Command),
+    /// Manage who may sign in, and the bundles that they see
+    #[command(subcommand)]
+    User(users::Command),
     /// Move the node to another device
     #[command(subcommand)]
     Key(key::Command),
@@ -115,6 +120,9 @@ pub(crate) enum ApiCommand {
     /// Make and revoke tokens for colleagues, CI and outside agents
     #[command(subcommand)]
     Token(tokens::Command),
+    /// Invite strangers to try this node, and see what they use
+    #[command(subcommand)]
+    Demo(demo::Command),
     /// Read and check the audit log
     #[command(subcommand)]
     Audit(audit::Command),
@@ -142,6 +150,7 @@ impl Command {
             Self::Config { command: Some(command), .. } => command.run(target, out).await,
             Self::Config { setup, .. } => setup.run(target, out).await,
             Self::Secret(command) => command.run(target, out).await,
+            Self::User(command) => command.run(target, out).await,
             Self::Key(command) => command.run(target, out).await,
             Self::Testnet(command) => command.run(target.home.as_deref(), out).await,
             Self::Completions { shell } => {
@@ -170,6 +179,7 @@ impl ApiCommand {
             Self::Evaluate(command) => command.run(api).await,
             Self::Module(command) => command.run(api).await,
             Self::Token(command) => command.run(api).await,
+            Self::Demo(command) => command.run(api).await,
             Self::Trust(command) => command.run(api).await,
             Self::Doctor => doctor::run(api).await,
             Self::Agent(command) => command.run(api).await,

@@ -97,6 +97,7 @@ pub(crate) fn details(
         ("digest", bundle.digest.to_string()),
         ("signed", moment(bundle.issued_at)),
         ("audience", bundle.audience.to_string()),
+        ("open to", super::open_to(bundle).unwrap_or_default().into()),
         ("size", size(bundle)),
         ("asks for", permissions(&bundle.permissions).unwrap_or(NOTHING.into())),
         ("TPS", format!("{:.2}", bundle.tps)),

@@ -9,13 +9,14 @@ mod friends;
 mod installs;
 mod nodes;
 mod tasks;
+mod users;
 
 use console::{Alignment, Term, measure_text_width, pad_str, style, truncate_str};
 use serde::Serialize;
 
 pub(crate) use self::{
     bundles::*, config::*, contents::*, doctor::*, factory::*, friends::*, installs::*, nodes::*,
-    tasks::*,
+    tasks::*, users::*,
 };
 
 /// Columns under a header. On a terminal, the last one is cut to fit.
