@@ -17,7 +17,10 @@ const PASSWORD: &str = "correct horse battery";
 
 /// A daemon for a test that makes more calls than one address usually may.
 pub(crate) fn unlimited(world: &World, name: &str) -> Result<Node> {
-    world.daemon(name)
+    let node = world.node(name)?;
+    node.ok(&["config", "set", "rate_limits", "{sign_in: 1000, wrong_tokens: 1000}"])?;
+    node.ok(&["start"])?;
+    Ok(node)
 }
 
 /// Runs a command with `input` on stdin.
