@@ -17,10 +17,9 @@ const PASSWORD: &str = "correct horse battery";
 
 /// A daemon for a test that makes more calls than one address usually may.
 pub(crate) fn unlimited(world: &World, name: &str) -> Result<Node> {
-    let node = world.node(name)?;
-    node.ok(&["config", "set", "rate_limits", "{sign_in: 1000, wrong_tokens: 1000}"])?;
-    node.ok(&["start"])?;
-    Ok(node)
+    let config = "rate_limits: {sign_in: 1000, wrong_tokens: 1000}\n";
+    world.write(&format!("{name}/config.yaml"), config)?;
+    world.daemon(name)
 }
 
 /// Runs a command with `input` on stdin.
