@@ -120,14 +120,19 @@ impl Output {
     }
 }
 
-/// Writes `text` as whole lines. A reader that has had enough, as `head` does, is no failure.
-pub(crate) fn write(mut stream: impl Write, text: &str) -> Result<()> {
+/// Writes `text` as whole lines.
+pub(crate) fn write(stream: impl Write, text: &str) -> Result<()> {
     let end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-    match stream.write_all([text, end].concat().as_bytes()) {
+    write_bytes(stream, [text, end].concat().as_bytes()).map(drop)
+}
+
+/// Says whether the reader is still there. One that has had enough, as `head` does, is no failure.
+pub(crate) fn write_bytes(mut stream: impl Write, bytes: &[u8]) -> Result<bool> {
+    match stream.write_all(bytes) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
             Err(Kind::Internal.error(format!("can't write the output: {cause}")))
         }
-        _ => Ok(()),
+        written => Ok(written.is_ok()),
     }
 }
 

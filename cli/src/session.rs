@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use api::{Call, Client, Kind, Remote, installs::Upstream, status::GetActivity};
+use api::{Call, Client, Kind, LONGEST_PAGE, Remote, installs::Upstream, status::GetActivity};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use node::{Claim, Home, Node, Running};
 
@@ -92,7 +92,7 @@ impl Target {
 }
 
 pub(crate) struct Session {
-    client: Client,
+    pub client: Client,
     via: Via,
     pub out: Output,
 }
@@ -148,6 +148,24 @@ impl Session {
             never = self.show_progress(), if io::stderr().is_terminal() => match never {},
             _ = tokio::signal::ctrl_c(), if outlives_us => {
                 Err(Kind::Unavailable.error("interrupted; the daemon finishes what it has begun"))
+            }
+        }
+    }
+
+    /// Reads up to `limit` items of a list. `page` asks for so many after the last one read.
+    pub(crate) async fn list<T, C: Call<Reply = Vec<T>>>(
+        &self,
+        limit: usize,
+        page: impl Fn(Option<usize>, Option<&T>) -> C,
+    ) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        loop {
+            let more = self.call(page(Some(LONGEST_PAGE.min(limit - items.len())), items.last()));
+            let more = more.await?;
+            let is_last = more.len() < LONGEST_PAGE;
+            items.extend(more);
+            if is_last || items.len() >= limit {
+                return Ok(items);
             }
         }
     }

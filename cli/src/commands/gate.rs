@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use api::tasks::{Approve, Check, GateStatus, ListHolds, Reject, Review};
+use api::tasks::{Approve, Check, GateStatus, ListHolds, Reject, Review, Task};
 
 use super::tasks;
 use crate::paths::{read_text, read_texts};
@@ -52,7 +52,11 @@ impl Command {
         let out = api.out;
         match self {
             Self::List => {
-                out.list(&api.call(ListHolds::default()).await?, show::holds, "nothing is held")
+                let page = |limit, last: Option<&Task>| ListHolds {
+                    limit,
+                    cursor: last.map(|it| it.id.clone()),
+                };
+                out.list(&api.list(usize::MAX, page).await?, show::holds, "nothing is held")
             }
             Self::Approve(ruling) => {
                 tasks::report(out, &api.call(Approve { review: ruling.into() }).await?, "")

@@ -9,7 +9,7 @@ use api::{
 };
 
 use super::follow::{follow, sequel};
-use crate::{Exit, Output, Result, session::Session, show};
+use crate::{Exit, Output, Result, flags, session::Session, show};
 
 pub(super) const ADD_A_SOURCE: &str =
     "point it at documents that do, with --from FOLDER or `bundlefabric source add FOLDER`";
@@ -24,6 +24,24 @@ pub(crate) enum Command {
         /// Only those that no model could answer, and that were not retried or cancelled since
         #[arg(long)]
         dead: bool,
+        /// Only those that are pending, in_progress, completed, stopped or failed
+        #[arg(long, value_parser = flags::variant::<Status>)]
+        status: Option<Status>,
+        /// Only those with this outcome, such as answered, held or uncovered
+        #[arg(long, value_parser = flags::variant::<Outcome>)]
+        outcome: Option<Outcome>,
+        /// Only those with this assignee
+        #[arg(long, value_name = "NAME")]
+        assignee: Option<String>,
+        /// Only those of this conversation
+        #[arg(long, value_name = "NAME")]
+        conversation: Option<String>,
+        /// Only results that passed with gaps: a score from 20 to 69
+        #[arg(long)]
+        gaps: bool,
+        /// Only those whose title has all of these words
+        #[arg(long, value_name = "WORDS")]
+        text: Option<String>,
     },
     /// Show a task; the start of its id will do
     Show { id: String },
@@ -39,14 +57,30 @@ impl Command {
     pub(crate) async fn run(self, api: &Session) -> Result {
         let out = api.out;
         match self {
-            Self::List { limit, dead } => {
-                let tasks = api
-                    .call(ListTasks { dead, limit: Some(limit), ..ListTasks::default() })
-                    .await?;
-                let none = if dead {
-                    "no dead letters"
-                } else {
-                    "no tasks yet; `bundlefabric ask` makes one"
+            Self::List { limit, dead, status, outcome, assignee, conversation, gaps, text } => {
+                let filters = ListTasks {
+                    dead,
+                    status,
+                    outcome,
+                    assignee,
+                    conversation,
+                    gaps,
+                    text,
+                    limit: None,
+                    cursor: None,
+                };
+                let page = |limit, last: Option<&Task>| ListTasks {
+                    limit,
+                    cursor: last.map(|it| it.id.clone()),
+                    ..filters.clone()
+                };
+                let tasks = api.list(limit, page).await?;
+                let none = match filters {
+                    all if all == ListTasks::default() => {
+                        "no tasks yet; `bundlefabric ask` makes one"
+                    }
+                    ListTasks { dead: true, .. } => "no dead letters",
+                    _ => "no task passes these filters",
                 };
                 out.list(&tasks, show::tasks, none)
             }

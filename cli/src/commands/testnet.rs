@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use api::Kind;
-use node::Home;
+use node::{Home, Node};
 use testnet::{Program, Suite, Topology};
 
-use crate::paths::absolute;
+use crate::paths::{absolute, read_text};
+use crate::session::{Owner, owner};
 use crate::{Exit, Output, Result, show};
 
 #[derive(clap::Subcommand)]
@@ -79,6 +80,20 @@ pub(crate) enum Command {
         /// Measure the gate on results instead, on each .jsonl file of labelled claims in this folder
         #[arg(long, value_name = "DIR", value_parser = absolute, group = "suite")]
         claims: Option<PathBuf>,
+        /// Measure the API and the dashboard instead, on a node with many tasks and audit entries
+        #[arg(long, group = "suite")]
+        api: bool,
+        /// How many of each that node has
+        #[arg(long, value_name = "N", default_value_t = 100_000, requires = "api", value_parser = clap::value_parser!(u32).range(1_000..=1_000_000))]
+        records: u32,
+    },
+    /// Give a new node a made-up past, for `bench --api`
+    #[command(hide = true)]
+    Seed {
+        /// A task, as JSON, that the others resemble
+        like: PathBuf,
+        #[arg(value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+        records: u32,
     },
 }
 
@@ -142,6 +157,19 @@ impl Command {
                 }
                 out.data(&runs[..], show::simulations)
             }
+            Self::Seed { like, records } => {
+                let like = serde_json::from_str(&read_text(&like)?);
+                let like = like.map_err(|cause| Kind::Invalid.error(cause))?;
+                let Owner::Us(claim) = owner(&Home::at(home)?, out).await? else {
+                    return Err(Kind::Conflict
+                        .error("its daemon runs")
+                        .hint("run `bundlefabric stop`"));
+                };
+                let node = Node::open(claim).await?;
+                let seeded = node.seed(&like, records);
+                node.close().await;
+                Ok(seeded.map(|()| Exit::Done)?)
+            }
             Self::Bench {
                 runs,
                 skills,
@@ -155,6 +183,8 @@ impl Command {
                 tasks,
                 commands,
                 claims,
+                api,
+                records,
             } => {
                 let suite = match skills {
                     Some(skills) => Suite::Skills(skills),
@@ -164,6 +194,7 @@ impl Command {
                     None if let Some(set) = commands => Suite::Commands(set),
                     None if let Some(sets) = claims => Suite::Claims(sets),
                     None if mesh => Suite::Mesh { manifests: manifests as usize },
+                    None if api => Suite::Api { records },
                     None if hook => Suite::Hook,
                     None if network => Suite::Network,
                     None if tasks => Suite::Tasks,

@@ -62,7 +62,7 @@ pub enum FinalStatus {
 }
 
 /// List the audit entries that pass every filter given, the newest first.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ListAudit {
     pub actor: Option<String>,
     /// Such as `gate.held`, or `gate` for all of that kind.

@@ -3,23 +3,32 @@
 use std::{error::Error as StdError, sync::Arc};
 
 use bytes::Bytes;
-use futures::{FutureExt, future::BoxFuture};
-use http::{Method, Request, header};
-use serde::de::DeserializeOwned;
+use futures::{FutureExt, Stream, StreamExt, TryStreamExt, future::BoxFuture, stream::BoxStream};
+use http::{Method, Request, Response, header};
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{Call, Envelope, Error, Kind};
+use crate::{Call, Done, Envelope, Error, Kind, audit::ExportAudit};
 
-type Failure = Box<dyn StdError + Send + Sync>;
+/// Why a request or its reply did not get through.
+pub type Failure = Box<dyn StdError + Send + Sync>;
 
-/// Carries a request to a node, and the body of its reply back.
+/// A reply whose body is on its way.
+pub type Arriving = Response<BoxStream<'static, Result<Bytes, Failure>>>;
+
+/// Carries a request to a node, and its reply back.
 pub trait Transport: Send + Sync {
-    fn send(&self, request: Request<Bytes>) -> BoxFuture<'_, Result<Bytes, Failure>>;
+    fn send(&self, request: Request<Bytes>) -> BoxFuture<'_, Result<Arriving, Failure>>;
 }
 
 impl Transport for reqwest::Client {
-    fn send(&self, request: Request<Bytes>) -> BoxFuture<'_, Result<Bytes, Failure>> {
-        async { Ok(self.execute(request.try_into()?).await?.bytes().await?) }.boxed()
+    fn send(&self, request: Request<Bytes>) -> BoxFuture<'_, Result<Arriving, Failure>> {
+        let send = async {
+            let reply = self.execute(request.try_into()?).await?;
+            let head = Response::builder().status(reply.status());
+            Ok(head.body(reply.bytes_stream().err_into().boxed())?)
+        };
+        send.boxed()
     }
 }
 
@@ -45,8 +54,35 @@ impl Client {
 
     /// Makes one call.
     pub async fn call<C: Call>(&self, call: C) -> Result<C::Reply, Error> {
-        let request = self.request(call).map_err(|error| Kind::Invalid.error(error))?;
-        self.open(&self.transport.send(request).await.map_err(|error| self.silent(&*error))?)
+        self.read(self.send(C::METHOD, C::PATH, call).await?).await
+    }
+
+    /// Gives the audit log as a file, piece by piece.
+    pub async fn export_audit(
+        &self,
+        call: ExportAudit,
+    ) -> Result<impl Stream<Item = Result<Bytes, Error>>, Error> {
+        let reply = self.send(Method::GET, ExportAudit::PATH, call).await?;
+        if !reply.status().is_success() {
+            return Err(self.read::<Done>(reply).await.err().unwrap_or_else(|| self.unlike()));
+        }
+        Ok(reply.into_body().map_err(|error| self.silent(&*error)))
+    }
+
+    async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        call: impl Serialize,
+    ) -> Result<Arriving, Error> {
+        let request =
+            self.request(method, path, call).map_err(|error| Kind::Invalid.error(error))?;
+        self.transport.send(request).await.map_err(|error| self.silent(&*error))
+    }
+
+    async fn read<T: DeserializeOwned>(&self, reply: Arriving) -> Result<T, Error> {
+        let pieces: Result<Vec<_>, _> = reply.into_body().try_collect().await;
+        self.open(&pieces.map_err(|error| self.silent(&*error))?.concat())
     }
 
     /// Takes the data, or the error, out of a reply.
@@ -56,9 +92,13 @@ impl Client {
             Ok(Envelope { error: Some(message), details: Some(details), .. }) => {
                 Err(Error { message, details })
             }
-            _ => Err(Kind::Unavailable
-                .error(format!("{} does not answer like a node of this version", self.base))),
+            _ => Err(self.unlike()),
         }
+    }
+
+    fn unlike(&self) -> Error {
+        Kind::Unavailable
+            .error(format!("{} does not answer like a node of this version", self.base))
     }
 
     /// The error for a node that could not be reached, with the innermost cause.
@@ -67,26 +107,31 @@ impl Client {
         Kind::Unavailable.error(format!("the node at {} did not answer: {cause}", self.base))
     }
 
-    fn request<C: Call>(&self, call: C) -> Result<Request<Bytes>, Failure> {
+    fn request(
+        &self,
+        method: Method,
+        route: &str,
+        call: impl Serialize,
+    ) -> Result<Request<Bytes>, Failure> {
         let mut fields: serde_json::Map<_, _> =
             serde_json::from_value(serde_json::to_value(call)?)?;
         fields.retain(|_, value| !value.is_null());
         let mut url = reqwest::Url::parse(&self.base)?;
-        for part in C::PATH.split('/').skip(1) {
+        for part in route.split('/').skip(1) {
             let field =
                 part.strip_prefix('{').and_then(|name| fields.remove(name.trim_end_matches('}')));
             let mut path =
                 url.path_segments_mut().map_err(|()| "the node's address is not a URL")?;
             path.pop_if_empty().push(field.as_ref().and_then(Value::as_str).unwrap_or(part));
         }
-        let body = if C::METHOD == Method::GET {
+        let body = if method == Method::GET {
             url.set_query(Some(&serde_urlencoded::to_string(fields)?));
             Bytes::new()
         } else {
             serde_json::to_vec(&fields)?.into()
         };
         let request = Request::builder()
-            .method(C::METHOD)
+            .method(method)
             .uri(url.as_str())
             .header(header::HOST, url.authority())
             .header(header::AUTHORIZATION, format!("Bearer {}", self.token))

@@ -48,6 +48,7 @@ pub enum EventKind {
     FriendConnected,
     #[serde(rename = "friend.disconnected")]
     FriendDisconnected,
+    /// It is not stored.
     #[serde(rename = "transfer.started")]
     TransferStarted,
     /// `GET /api/activity` says how far it is. It is not stored.

@@ -41,7 +41,7 @@ pub mod tasks;
 pub mod trust;
 
 pub use call::{Call, Done, Envelope};
-pub use client::{Client, Transport};
+pub use client::{Arriving, Client, Failure, Transport};
 pub use error::{Details, Error, Kind};
 pub use remote::Remote;
 

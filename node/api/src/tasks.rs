@@ -19,7 +19,7 @@ calls! {
         const STATUS: StatusCode = StatusCode::CREATED;
         const QUERY: &[&str] = &["wait"];
     };
-    GET "/api/tasks" ListTasks => Vec<Task>;
+    GET "/api/tasks" ListTasks => Vec<Task>, for Read;
     GET "/api/tasks/{id}" GetTask => Task, for Read;
     GET "/api/tasks/{id}/progress" WatchTask => Progress, for Read;
     GET "/api/transcript" GetTranscript => Transcript;
@@ -249,7 +249,7 @@ impl CreateTask {
 }
 
 /// List the tasks that you may see and that pass every filter given, the newest first.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ListTasks {
     /// Only the dead letters that were not yet retried or cancelled.
     #[serde(default)]

@@ -45,6 +45,12 @@ impl Progress {
         self.done.store(done.min(self.total.load(Ordering::Relaxed)), Ordering::Relaxed);
     }
 
+    /// Whether `done` lies in another twentieth of the job than what was set last.
+    pub(crate) fn is_a_step_to(&self, done: u64) -> bool {
+        let step = (self.total.load(Ordering::Relaxed) / 20).max(1);
+        done / step != self.done.load(Ordering::Relaxed) / step
+    }
+
     /// For a job that finds more to do as it goes.
     pub(crate) fn set_of(&self, done: u64, total: u64) {
         self.total.store(total, Ordering::Relaxed);

@@ -1,10 +1,11 @@
 //! Numbered events. The search index follows them, so it can always be brought up to date.
 
+use api::events::EventKind;
 use protocol::BundleKey;
 use serde::{Deserialize, Serialize};
 use store::records::{Change, Order, Table, View};
 
-use crate::Result;
+use crate::{Result, feed};
 
 const EVENTS: Table<u64, Event> = Table::new("events");
 
@@ -21,7 +22,13 @@ pub(crate) enum Event {
 
 pub(crate) fn record(change: &Change, event: &Event) -> Result<()> {
     EVENTS.append(change, event)?;
-    Ok(())
+    match event {
+        Event::Announced(bundle) => feed::record(change, EventKind::BundleAnnounced, bundle),
+        Event::Revoked(bundle) => feed::record(change, EventKind::BundleRevoked, bundle),
+        Event::Removed(bundle) => feed::record(change, EventKind::BundleRemoved, bundle),
+        // Content may be stored for a project or a task, with nothing installed.
+        Event::Stored(_) => Ok(()),
+    }
 }
 
 /// The number of the latest event.

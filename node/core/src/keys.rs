@@ -162,7 +162,7 @@ pub(crate) fn open_ledger(claim: &Claim) -> Result<(Identity, Ledger)> {
     let ledger = Ledger::new(records, &identity)?;
     // First, so that the audit log never ends in an entry of a key that is gone.
     let note = Note::new("owner", "key.replaced", NodeId(ledger.me()).to_string());
-    ledger.change(|change| ledger.audit(change, note))?;
+    ledger.note(note)?;
     claim.crown_successor().map(|()| (identity, ledger))
 }
 

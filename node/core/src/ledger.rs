@@ -5,23 +5,38 @@ use secrets::Scanner;
 use store::records::{Change, Records, Snapshot};
 use tokio::sync::watch;
 
-use crate::{Result, blocking, catalog, events, home::Identity};
+use crate::{
+    Result,
+    audit::{self, Note},
+    blocking, catalog, events,
+    feed::{self, Feed},
+    home::Identity,
+    tasks,
+};
 
 pub(crate) struct Ledger {
     records: Records,
     /// Signs the audit log and the owner's statements.
     pub key: SecretKey,
     pub secrets: Scanner,
+    pub feed: Feed,
     last_event: watch::Sender<u64>,
 }
 
 impl Ledger {
     pub(crate) fn new(records: Records, identity: &Identity) -> Result<Self> {
-        // Format 1, the only earlier one, had no tags.
-        records.upgrade(|change, _| catalog::tag_all(change, identity.key.public()))?;
+        // Format 1 had no tags, and format 2 no indexes.
+        records.upgrade(|change, format| {
+            if format < 2 {
+                catalog::tag_all(change, identity.key.public())?;
+            }
+            tasks::index_all(change)?;
+            audit::index_all(change)
+        })?;
         catalog::name_log(&records)?;
         Ok(Self {
             last_event: watch::Sender::new(events::last(&records.read()?)?),
+            feed: Feed::new(&records.read()?)?,
             records,
             key: identity.key.clone(),
             secrets: Scanner::new(identity.secrets()),
@@ -38,13 +53,21 @@ impl Ledger {
 
     /// Applies `edit` whole and durably, or not at all.
     pub(crate) fn change<T>(&self, edit: impl FnOnce(&Change) -> Result<T>) -> Result<T> {
-        let commit = |change: &Change| -> Result<_> { Ok((edit(change)?, events::last(change)?)) };
-        let (value, last) = blocking(|| self.records.write(commit))?;
+        let commit = |change: &Change| -> Result<_> {
+            Ok((edit(change)?, events::last(change)?, feed::last(change)?))
+        };
+        let (value, last, fed) = blocking(|| self.records.write(commit))?;
         self.last_event.send_if_modified(|told| std::mem::replace(told, last.max(*told)) < last);
+        self.feed.committed(fed);
         Ok(value)
     }
 
-    /// Applies an edit that has no event, and that a crash may undo.
+    /// Audits what changes no record.
+    pub(crate) fn note(&self, note: Note) -> Result<()> {
+        self.change(|change| self.audit(change, note))
+    }
+
+    /// Applies an edit that a crash may undo. Nobody hears of it before the next change.
     pub(crate) fn jot<T>(&self, edit: impl FnOnce(&Change) -> Result<T>) -> Result<T> {
         blocking(|| self.records.jot(edit))
     }

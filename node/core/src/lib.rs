@@ -13,6 +13,7 @@ mod doctor;
 mod engines;
 mod error;
 mod events;
+mod feed;
 mod home;
 pub mod hook;
 mod installs;
@@ -68,4 +69,17 @@ fn page<T>(mut items: Vec<T>, after: impl Fn(&T) -> bool, limit: Option<usize>) 
     items.retain(after);
     items.truncate(limit.unwrap_or(usize::MAX));
     items
+}
+
+/// Refuses a `limit` that is too high. Cutting it would make a page look like the last.
+fn page_size(limit: usize) -> Result<usize> {
+    (limit <= api::LONGEST_PAGE).then_some(limit).ok_or_else(|| {
+        Error::invalid(format!("`limit` is at most {}", api::LONGEST_PAGE))
+            .hint("read on with `cursor`, which is the `id` of the last item read")
+    })
+}
+
+/// What an index files a row under whose `field` is `value`, as the API spells it.
+fn term(field: &str, value: &impl serde::Serialize) -> store::records::Term {
+    store::records::Term::new(field, &serde_json::json!(value).to_string())
 }

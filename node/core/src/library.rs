@@ -5,6 +5,7 @@
 
 use std::{collections::BTreeSet, path::PathBuf};
 
+use api::events::EventKind;
 use protocol::{
     Audience, BundleKey, Digest, ReleaseKey, Statement, VerifiedBundle, VerifiedRelease,
 };
@@ -15,6 +16,7 @@ use crate::{
     Result,
     catalog::{self, Card},
     events::{self, Event},
+    feed,
 };
 
 const INSTALLED: Table<str, Installed> = Table::new("library.installed");
@@ -88,6 +90,7 @@ pub(crate) fn install(
     let draft = catalog::card(change, &key)?.is_none().then(|| Card::new(release, None));
     let same = installed(change, &key.bundle)?.filter(|it| it.release == key);
     let origin = origin.or(same.and_then(|same| same.origin));
+    feed::record(change, EventKind::BundleInstalled, &key.bundle)?;
     Ok(INSTALLED.put(
         change,
         &key.bundle.to_string(),

@@ -79,7 +79,7 @@ impl Node {
                 error
             })?;
             // The entry first, so that no change of the gate or of a model goes unrecorded.
-            self.ledger.change(|change| self.ledger.audit(change, note)).map(|()| edited)
+            self.ledger.note(note).map(|()| edited)
         })?;
         let mut setting = self.setting(key)?;
         if self.mesh.get().is_some() && READ_AT_START.contains(&outline::top(key)) {

@@ -71,7 +71,7 @@ impl Node {
                 .filter(|friend| matches!(friend.state, Presence::Connected | Presence::Offline))
                 .count(),
             connected: friends.iter().filter(|friend| friend.state == Presence::Connected).count(),
-            holds: tasks::held(&self.ledger.read()?)?.len(),
+            holds: tasks::holds(&viewer.view)?,
             warnings: unknown.chain(fault).chain(of_trust).chain(of_bundles).collect(),
         })
     }

@@ -3,13 +3,13 @@
 use api::{Call, Envelope, Error, Kind};
 use axum::{
     Extension, Json,
-    extract::{RawPathParams, Request, State},
+    extract::{RawPathParams, RawQuery, Request, State},
     response::{IntoResponse, Response},
 };
 use http::{Method, StatusCode};
 use node::{Actor, Node};
 use protocol::Limits;
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 /// A method of [`Node`] that takes the actor and a request `C`.
@@ -83,6 +83,12 @@ async fn read<C: Call>(path: &RawPathParams, request: Request) -> Result<C, Erro
     }
     fields.extend(path.map(|(name, value)| (name, value.into())));
     serde_json::from_value(fields.into()).map_err(invalid)
+}
+
+/// The request of a route that has only a query, and is no [`Call`]. A field left empty is not given.
+pub(crate) fn query<T: DeserializeOwned>(RawQuery(query): RawQuery) -> Result<T, Error> {
+    let pairs = query.iter().flat_map(|query| query.split('&')).filter(|it| !it.ends_with('='));
+    serde_urlencoded::from_str(&Vec::from_iter(pairs).join("&")).map_err(invalid)
 }
 
 pub(crate) fn invalid(cause: impl std::fmt::Display) -> Error {

@@ -1,17 +1,20 @@
-//! The two routes that carry a zip in place of JSON.
+//! The routes that carry a file in place of JSON.
 
-use api::Done;
+use api::{
+    Done,
+    audit::{AuditFormat, ExportAudit},
+};
 use axum::{
     Extension,
     body::Body,
     extract::{RawQuery, State},
     response::{IntoResponse, Response},
 };
-use http::header::CONTENT_TYPE;
+use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use node::{Actor, Node};
 use tokio_util::io::ReaderStream;
 
-use crate::call::{invalid, reply};
+use crate::call::{query, reply};
 
 pub(crate) async fn upload(
     State(node): State<Node>,
@@ -24,12 +27,9 @@ pub(crate) async fn upload(
 pub(crate) async fn download(
     State(node): State<Node>,
     Extension(actor): Extension<Actor>,
-    RawQuery(query): RawQuery,
+    asked: RawQuery,
 ) -> Response {
-    let zip = async {
-        let call = serde_urlencoded::from_str(&query.unwrap_or_default()).map_err(invalid)?;
-        Ok(node.download_zip(&actor, call).await?)
-    };
+    let zip = async { Ok(node.download_zip(&actor, query(asked)?).await?) };
     match zip.await {
         Ok(zip) => {
             let stream = ReaderStream::with_capacity(tokio::fs::File::from_std(zip), 256 << 10);
@@ -37,4 +37,20 @@ pub(crate) async fn download(
         }
         Err(error) => reply::<Done>(Err(error)),
     }
+}
+
+pub(crate) async fn export_audit(
+    State(node): State<Node>,
+    Extension(actor): Extension<Actor>,
+    asked: RawQuery,
+) -> Response {
+    let export = query(asked).and_then(|call: ExportAudit| {
+        let (kind, name) = match call.format {
+            AuditFormat::Jsonl => ("application/x-ndjson", "attachment; filename=audit.jsonl"),
+            AuditFormat::Csv => ("text/csv; charset=utf-8", "attachment; filename=audit.csv"),
+        };
+        let body = Body::from_stream(node.export_audit(&actor, call)?);
+        Ok(([(CONTENT_TYPE, kind), (CONTENT_DISPOSITION, name)], body).into_response())
+    });
+    export.unwrap_or_else(|error| reply::<Done>(Err(error)))
 }

@@ -1,6 +1,7 @@
 //! The HTTP API. It reads a request, calls one use case and writes the reply; it decides nothing.
 
 mod call;
+mod events;
 mod files;
 mod guard;
 mod local;

@@ -1,23 +1,18 @@
 //! The same API with no daemon: calls go straight to a router in this process.
 
-use std::error::Error;
-
-use api::{Client, Transport};
+use api::{Arriving, Client, Failure, Transport};
 use axum::{Router, body::Body};
 use bytes::Bytes;
-use futures::{FutureExt, future::BoxFuture};
+use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture};
 use node::Node;
 use tower::ServiceExt;
 
 struct Local(Router);
 
 impl Transport for Local {
-    fn send(
-        &self,
-        request: http::Request<Bytes>,
-    ) -> BoxFuture<'_, Result<Bytes, Box<dyn Error + Send + Sync>>> {
+    fn send(&self, request: http::Request<Bytes>) -> BoxFuture<'_, Result<Arriving, Failure>> {
         let reply = self.0.clone().oneshot(request.map(Body::from));
-        async { Ok(axum::body::to_bytes(reply.await?.into_body(), usize::MAX).await?) }.boxed()
+        async { Ok(reply.await?.map(|body| body.into_data_stream().err_into().boxed())) }.boxed()
     }
 }
 

@@ -2,7 +2,9 @@
 
 use api::{
     Call, Done, Kind,
+    audit::ExportAudit,
     contents::{Download, UPLOADS},
+    events::FollowEvents,
 };
 use axum::{
     Json, Router, middleware,
@@ -12,7 +14,7 @@ use node::Node;
 
 use crate::{
     call::{UseCase, handle, reply},
-    files, guard, mcp, openapi,
+    events, files, guard, mcp, openapi,
 };
 
 /// All that the daemon serves.
@@ -27,6 +29,9 @@ pub(crate) fn router(node: Node, more: Router<Node>) -> Router {
         .merge(more)
         .route(UPLOADS, post(files::upload))
         .route(Download::PATH, get(files::download))
+        .route(ExportAudit::PATH, get(files::export_audit))
+        .route(FollowEvents::SSE, get(events::server_sent))
+        .route(FollowEvents::WEBSOCKET, get(events::websocket))
         .route("/api/openapi.json", get(async move || Json(openapi::document(&described))))
         .fallback(async || {
             reply::<Done>(Err(Kind::NotFound.error("there is no such route").hint(SEE_ROUTES)))
@@ -99,6 +104,7 @@ fn routes() -> Routes {
         .add(Node::update_task)
         .add(Node::cancel_task)
         .add(Node::retry_task)
+        .add(Node::stats)
         .add(Node::list_agents)
         .add(Node::claim_task)
         .add(Node::post_result)

@@ -1,5 +1,6 @@
 //! A node's records, in one redb file.
 
+mod postings;
 mod table;
 
 use std::{
@@ -9,10 +10,13 @@ use std::{
 
 use redb::{Durability, ReadableDatabase, backends::InMemoryBackend};
 
-pub use self::table::{Change, Key, Order, Snapshot, Table, View};
+pub use self::{
+    postings::{Posting, Postings, Term},
+    table::{Change, Key, Order, Snapshot, Table, View},
+};
 
 /// The layout of the records that this program writes.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 const META: Table<str, u32> = Table::new("meta");
 
@@ -169,14 +173,13 @@ mod tests {
     }
 
     #[test]
-    fn numbered_rows_page_from_the_newest() {
+    fn numbered_rows_are_read_in_the_order_asked_for() {
         let (_folder, records) = records();
         records
             .write(|change| (1..=300).try_for_each(|n| LOG.append(change, &n).map(drop)))
             .unwrap();
         let view = records.read().unwrap();
-        assert_eq!(LOG.newest(&view, None, 2).unwrap(), [300, 299]);
-        assert_eq!(LOG.newest(&view, Some(257), 2).unwrap(), [256, 255]);
+        assert_eq!(LOG.each(&view, &[300, 301, 255, 256]).unwrap(), [300, 255, 256]);
     }
 
     #[test]

@@ -7,14 +7,18 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::{RecordError, database};
 
+/// The rows that [`Table::in_batches`] has in memory at once.
+const BATCH: u64 = 4_096;
+
 /// A consistent view of the records.
 pub struct Snapshot(pub(super) redb::ReadTransaction);
 
 /// A write that is under way. It sees its own edits.
 pub struct Change(pub(super) redb::WriteTransaction);
 
-type Definition = TableDefinition<'static, &'static [u8], &'static [u8]>;
+pub(super) type Definition = TableDefinition<'static, &'static [u8], &'static [u8]>;
 type Span<'a> = (Bound<&'a [u8]>, Bound<&'a [u8]>);
+type Keys<'a> = &'a [Cow<'a, [u8]>];
 type Visit<'a> = &'a mut dyn FnMut(&[u8], &[u8]) -> Result<bool, RecordError>;
 
 /// The direction of a scan.
@@ -35,6 +39,10 @@ pub trait View {
         order: Order,
         visit: Visit,
     ) -> Result<(), RecordError>;
+
+    /// Shows `visit` the row at each of `keys` that has one.
+    #[doc(hidden)]
+    fn pick(&self, table: Definition, keys: Keys, visit: Visit) -> Result<(), RecordError>;
 }
 
 impl View for Snapshot {
@@ -50,6 +58,13 @@ impl View for Snapshot {
             table => scan(&table.map_err(database)?, span, order, visit),
         }
     }
+
+    fn pick(&self, table: Definition, keys: Keys, visit: Visit) -> Result<(), RecordError> {
+        match self.0.open_table(table) {
+            Err(TableError::TableDoesNotExist(_)) => Ok(()),
+            table => pick(&table.map_err(database)?, keys, visit),
+        }
+    }
 }
 
 impl View for Change {
@@ -62,6 +77,23 @@ impl View for Change {
     ) -> Result<(), RecordError> {
         scan(&self.0.open_table(table).map_err(database)?, span, order, visit)
     }
+
+    fn pick(&self, table: Definition, keys: Keys, visit: Visit) -> Result<(), RecordError> {
+        pick(&self.0.open_table(table).map_err(database)?, keys, visit)
+    }
+}
+
+fn pick(
+    table: &impl ReadableTable<&'static [u8], &'static [u8]>,
+    keys: Keys,
+    visit: Visit,
+) -> Result<(), RecordError> {
+    for key in keys {
+        if let Some(value) = table.get(&**key).map_err(database)? {
+            visit(key, value.value())?;
+        }
+    }
+    Ok(())
 }
 
 fn scan(
@@ -109,24 +141,16 @@ impl<K: Key + ?Sized, V: Serialize + DeserializeOwned> Table<K, V> {
 
     /// The value at `key`.
     pub fn get(&self, view: &impl View, key: &K) -> Result<Option<V>, RecordError> {
-        let key = key.bytes();
-        Ok(self
-            .values(view, (Bound::Included(&key), Bound::Included(&key)), Order::Rising, 1)?
-            .pop())
+        Ok(self.at(view, &[key.bytes()])?.pop())
     }
 
     /// Whether there is a row at `key`. It does not decode the value.
     pub fn has(&self, view: &impl View, key: &K) -> Result<bool, RecordError> {
-        let (key, mut found) = (key.bytes(), false);
-        view.scan(
-            self.0,
-            (Bound::Included(&key), Bound::Included(&key)),
-            Order::Rising,
-            &mut |_, _| {
-                found = true;
-                Ok(false)
-            },
-        )?;
+        let mut found = false;
+        view.pick(self.0, &[key.bytes()], &mut |_, _| {
+            found = true;
+            Ok(true)
+        })?;
         Ok(found)
     }
 
@@ -147,6 +171,15 @@ impl<K: Key + ?Sized, V: Serialize + DeserializeOwned> Table<K, V> {
         self.values(view, (Bound::Unbounded, Bound::Unbounded), Order::Rising, usize::MAX)
     }
 
+    fn at(&self, view: &impl View, keys: Keys) -> Result<Vec<V>, RecordError> {
+        let mut values = Vec::with_capacity(keys.len());
+        view.pick(self.0, keys, &mut |_, value| {
+            values.push(decode(value)?);
+            Ok(true)
+        })?;
+        Ok(values)
+    }
+
     fn values(
         &self,
         view: &impl View,
@@ -156,7 +189,7 @@ impl<K: Key + ?Sized, V: Serialize + DeserializeOwned> Table<K, V> {
     ) -> Result<Vec<V>, RecordError> {
         let mut values = Vec::new();
         view.scan(self.0, span, order, &mut |_, value| {
-            values.push(serde_json::from_slice(value)?);
+            values.push(decode(value)?);
             Ok(values.len() < limit)
         })?;
         Ok(values)
@@ -227,26 +260,29 @@ impl<V: Serialize + DeserializeOwned> Table<u64, V> {
             Order::Rising => (Bound::Excluded(&*start), Bound::Unbounded),
             Order::Falling => (Bound::Unbounded, Bound::Excluded(&*start)),
         };
-        view.scan(self.0, span, order, &mut |key, value| {
-            Ok(visit(number(key), serde_json::from_slice(value)?))
-        })
+        view.scan(self.0, span, order, &mut |key, value| Ok(visit(number(key), decode(value)?)))
     }
 
-    /// Up to `limit` values below the key `before`, the newest first.
-    pub fn newest(
+    /// The values at `keys`, in that order. A key that has none is left out.
+    pub fn each(&self, view: &impl View, keys: &[u64]) -> Result<Vec<V>, RecordError> {
+        self.at(view, &Vec::from_iter(keys.iter().map(Key::bytes)))
+    }
+
+    /// Shows `visit` every value, some thousands at a time. It may write to any table meanwhile.
+    pub fn in_batches<E: From<RecordError>>(
         &self,
         view: &impl View,
-        before: Option<u64>,
-        limit: usize,
-    ) -> Result<Vec<V>, RecordError> {
-        let mut values = Vec::new();
-        self.walk(view, before.unwrap_or(u64::MAX), Order::Falling, |_, value| {
-            values.push(value);
-            values.len() < limit
-        })?;
-        values.truncate(limit);
-        Ok(values)
+        mut visit: impl FnMut(&[V]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        (0..=self.last(view)?)
+            .step_by(BATCH as usize)
+            .try_for_each(|first| visit(&self.each(view, &Vec::from_iter(first..first + BATCH))?))
     }
+}
+
+/// Checking the whole row for UTF-8 at once is quicker than checking each string in it.
+fn decode<V: DeserializeOwned>(row: &[u8]) -> serde_json::Result<V> {
+    str::from_utf8(row).map_or_else(|_| serde_json::from_slice(row), serde_json::from_str)
 }
 
 fn number(key: &[u8]) -> u64 {

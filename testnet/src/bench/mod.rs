@@ -1,7 +1,9 @@
 //! Timings of whole processes, as a user feels them, beside the tools that do the same job.
 
+mod api;
 mod claims;
 mod commands;
+mod connection;
 mod docs;
 mod git;
 mod hook;
@@ -45,6 +47,8 @@ pub enum Suite {
     Commands(PathBuf),
     /// The gate on results, on the labelled claims in this folder.
     Claims(PathBuf),
+    /// The API and the dashboard, with so many tasks and as many audit entries.
+    Api { records: u32 },
 }
 
 /// One thing, measured several times.
@@ -74,6 +78,7 @@ pub fn bench(program: &Program, runs: usize, suite: Suite) -> Result<Vec<Figure>
         Suite::Claims(sets) => claims::measure(program, folder, &sets, &mut samples)?,
         Suite::Tasks => tasks::measure(program, folder, runs, &mut samples)?,
         Suite::Commands(set) => commands::measure(folder, &set, &mut samples)?,
+        Suite::Api { records } => api::measure(program, folder, records, runs, &mut samples)?,
         Suite::Hook => hook::measure(program, folder, runs, &mut samples)?,
         Suite::Network => network::measure(program, folder, runs, &mut samples)?,
         Suite::Mesh { manifests } => mesh::measure(program, folder, manifests, runs, &mut samples)?,

@@ -16,7 +16,7 @@ use pipeline::Unpacked;
 use protocol::Limits;
 use tokio::io::AsyncWriteExt;
 
-use crate::{Actor, Error, Node, Result, blocking, lock};
+use crate::{Actor, Error, Node, Result, audit::Note, blocking, lock};
 
 /// How long an upload is kept for a caller who never discards it.
 const KEPT: Duration = Duration::from_secs(3600);
@@ -71,6 +71,7 @@ impl Node {
 
         let files = blocking(|| pipeline::unpack(&path, &tmp))?;
         let uploaded = Uploaded { path: files.path().into() };
+        self.ledger.note(Note::new(actor.name(), "upload.received", format!("{size} bytes")))?;
         lock(&self.uploads.0).push(Upload { files, from: actor.clone(), at: Instant::now() });
         Ok(uploaded)
     }
@@ -81,6 +82,9 @@ impl Node {
         actor: &Actor,
         DiscardUpload { path }: DiscardUpload,
     ) -> Result<Done> {
+        if self.uploads.is_from(actor, &path) {
+            self.ledger.note(Note::new(actor.name(), "upload.discarded", String::new()))?;
+        }
         self.uploads.delete(|upload| upload.from == *actor && upload.files.path() == path);
         Ok(Done {})
     }

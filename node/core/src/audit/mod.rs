@@ -1,17 +1,21 @@
 //! The audit log: verdicts, consents, approvals and changes, each linked to the one before and signed.
 
 mod chain;
+mod export;
+mod index;
 
 use api::{
     Kind,
-    audit::{AuditEntry, AuditHead, FinalStatus, GetAuditEntry, ListAudit, Ruling, VerifyAudit},
+    audit::{AuditEntry, AuditHead, FinalStatus, GetAuditEntry, Ruling, VerifyAudit},
+    events::EventKind,
 };
 use gate::Assessment;
 use jiff::Timestamp;
 use protocol::Digest;
-use store::records::{Change, Order, Table};
+use store::records::{Change, Order, Table, View};
 
-use crate::{Actor, Error, Node, Result, blocking, keys, ledger::Ledger};
+pub(crate) use self::index::index_all;
+use crate::{Actor, Error, Node, Result, blocking, feed, keys, ledger::Ledger};
 
 const AUDIT: Table<u64, AuditEntry> = Table::new("audit");
 
@@ -47,6 +51,18 @@ impl<'a> Note<'a> {
 impl Ledger {
     /// Appends `note`, redacted, as part of the change that it is about.
     pub(crate) fn audit(&self, change: &Change, note: Note) -> Result<()> {
+        let entry = self.append_to_audit(change, note, Timestamp::now())?;
+        feed::record(change, EventKind::AuditAppended, &entry.id)?;
+        index::add(change, &[entry])
+    }
+
+    /// Only links, signs and stores the entry.
+    pub(crate) fn append_to_audit(
+        &self,
+        change: &Change,
+        note: Note,
+        created_at: Timestamp,
+    ) -> Result<AuditEntry> {
         let redact = |text: &str| self.secrets.redact(text).chars().take(TEXT).collect::<String>();
         let list = |items: Vec<String>| {
             serde_json::Value::from_iter(items.iter().map(|item| redact(item))).to_string()
@@ -61,7 +77,7 @@ impl Ledger {
         let last = AUDIT.last(change)?;
         let entry = AuditEntry {
             id: (last + 1).to_string(),
-            created_at: Timestamp::now(),
+            created_at,
             actor: note.actor.into(),
             event: note.event.into(),
             detail: redact(&note.detail),
@@ -77,7 +93,8 @@ impl Ledger {
             hash: Digest([0; 32]),
             signature: String::new(),
         };
-        Ok(AUDIT.put(change, &(last + 1), &chain::seal(entry, &self.key))?)
+        let entry = chain::seal(entry, &self.key);
+        Ok(AUDIT.put(change, &(last + 1), &entry).map(|()| entry)?)
     }
 
     /// Checks the whole log against this key, and that `head` is in it.
@@ -90,12 +107,11 @@ impl Ledger {
     }
 }
 
-impl Node {
-    /// Lists the audit log, the newest entry first.
-    pub async fn list_audit(&self, _: &Actor, call: ListAudit) -> Result<Vec<AuditEntry>> {
-        Ok(AUDIT.newest(&self.ledger.read()?, call.cursor, call.limit.unwrap_or(100))?)
-    }
+pub(crate) fn any(view: &impl View) -> Result<bool> {
+    Ok(AUDIT.last(view)? > 0)
+}
 
+impl Node {
     /// Reads one entry.
     pub async fn audit_entry(
         &self,

@@ -65,7 +65,7 @@ impl Node {
         }
         let note =
             Note::new(actor.name(), "bundle.exported", viewer.title(&listed)).checked(listed.key());
-        self.ledger.change(|change| self.ledger.audit(change, note))?;
+        self.ledger.note(note)?;
         Ok((listed, bundle))
     }
 

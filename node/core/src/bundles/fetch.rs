@@ -6,15 +6,18 @@ use api::{
     Kind, Remote,
     bundles::{Bundle, Fetch, Format, Offer},
     contents::Download,
+    events::EventKind,
 };
-use futures::{StreamExt, future::join_all, stream};
+use futures::{StreamExt, TryFutureExt, future::join_all, stream};
 use mesh::DownloadError;
 use pipeline::Package;
 use protocol::{BundleKey, ReleaseKey, VerifiedBundle, VerifiedRelease};
 use store::{blobs::BlobError, records::View};
 
 use super::{Among, Answer, Consent, Listed, Viewer, batch::Batch};
-use crate::{Actor, Error, Node, Result, audit::Note, blocking, catalog, library};
+use crate::{
+    Actor, Error, Node, Result, audit::Note, blocking, catalog, daemon::report, feed, library,
+};
 
 /// How many bundles are transferred side by side.
 pub(super) const SIDE_BY_SIDE: usize = 8;
@@ -116,7 +119,9 @@ impl Node {
             (Some(Err(damage)), None) if release.public_key == self.me() => {
                 self.download(release, consent.title()).await.map_err(|_| damage)?
             }
-            (_, Some(upstream)) => self.download_from(upstream, consent).await?,
+            (_, Some(upstream)) => {
+                self.transfer(release, self.download_from(upstream, consent)).await?
+            }
             (_, None) => self.download(release, consent.title()).await?,
         };
         self.ledger.change(|change| self.take_in(change, &bundle, consent))?;
@@ -145,9 +150,32 @@ impl Node {
         let holders = self.holders_of(release.public_key)?;
         let earlier = library::stored_of(&self.ledger.read()?, &release.bundle())?;
         let progress = self.activities.begin(format!("fetching {title}"), release.size);
-        let bundle =
-            self.online()?.download(release, &earlier, &holders, |done| progress.set(done)).await;
-        bundle.map_err(|error| explain(&error).about(format!("can't fetch {title}")))
+        let advance = |done| {
+            if progress.is_a_step_to(done) {
+                self.ledger.feed.mention(EventKind::TransferProgress, &release.bundle());
+            }
+            progress.set(done);
+        };
+        let download = self.online()?.download(release, &earlier, &holders, advance);
+        let explained = |error| explain(&error).about(format!("can't fetch {title}"));
+        self.transfer(release, download.map_err(explained)).await
+    }
+
+    /// Runs a download, and tells the feed how it goes.
+    async fn transfer(
+        &self,
+        release: &VerifiedRelease,
+        download: impl Future<Output = Result<VerifiedBundle>>,
+    ) -> Result<VerifiedBundle> {
+        let bundle = release.bundle();
+        self.ledger.feed.mention(EventKind::TransferStarted, &bundle);
+        let downloaded = download.await;
+        report(match downloaded {
+            // The change that takes the content in makes it durable, at no further cost.
+            Ok(_) => self.ledger.jot(|it| feed::record(it, EventKind::TransferFinished, &bundle)),
+            Err(_) => self.ledger.change(|it| feed::record(it, EventKind::TransferFailed, &bundle)),
+        });
+        downloaded
     }
 
     /// The other node is trusted with nothing: what it sends must be the release that has consent.

@@ -5,19 +5,23 @@ use protocol::BundleKey;
 use store::records::{Table, View};
 
 use super::Among;
-use crate::{Actor, Error, Node, Result};
+use crate::{Actor, Error, Node, Result, audit::Note};
 
 /// By bundle, so that it lasts over its releases.
 const RATINGS: Table<str, u8> = Table::new("library.ratings");
 
 impl Node {
     /// Rates a bundle, or takes its rating back.
-    pub async fn rate(&self, _: &Actor, Rate { reference, stars }: Rate) -> Result<Bundle> {
+    pub async fn rate(&self, actor: &Actor, Rate { reference, stars }: Rate) -> Result<Bundle> {
         let key = self.viewer()?.find(&reference, Among::All)?.prefer(|it| it.installed).key();
-        self.ledger.change(|change| match stars {
-            0 => Ok(RATINGS.remove(change, &key.bundle.to_string())?),
-            1..=5 => Ok(RATINGS.put(change, &key.bundle.to_string(), &stars)?),
-            _ => Err(Error::invalid("a rating is from 1 to 5, or 0 for none")),
+        let detail = format!("{}: {stars}", self.viewer()?.reference(&key.bundle));
+        self.ledger.change(|change| {
+            match stars {
+                0 => RATINGS.remove(change, &key.bundle.to_string())?,
+                1..=5 => RATINGS.put(change, &key.bundle.to_string(), &stars)?,
+                _ => return Err(Error::invalid("a rating is from 1 to 5, or 0 for none")),
+            }
+            self.ledger.audit(change, Note::new(actor.name(), "bundle.rated", detail))
         })?;
         self.viewer()?.describe(&key)
     }

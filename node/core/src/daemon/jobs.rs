@@ -118,10 +118,10 @@ impl Node {
             self.uploads.expire();
             self.meanings.rest();
             self.blobs.rest().await;
-            report(
-                self.online()
-                    .and_then(|it| self.trust.sightings.save(&self.ledger, &it.connected())),
-            );
+            report(self.online().map(mesh::Mesh::connected).and_then(|connected| {
+                self.trust.sightings.save(&self.ledger, &connected)?;
+                self.trust.note_presence(&connected)
+            }));
             sleep(HOUSEKEEPING).await;
         }
     }

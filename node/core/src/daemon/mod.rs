@@ -9,7 +9,9 @@ use api::{Done, Kind, status::Stop};
 use mesh::{Address, Mesh};
 
 use crate::{
-    Actor, Error, Node, Result, Running, catalog,
+    Actor, Error, Node, Result, Running,
+    audit::{self, Note},
+    catalog,
     peers::Peers,
     trust::{Roster, grants, whereabouts},
 };
@@ -64,8 +66,12 @@ impl Node {
     }
 
     /// Asks the daemon to stop.
-    pub async fn stop(&self, _: &Actor, _: Stop) -> Result<Done> {
+    pub async fn stop(&self, actor: &Actor, _: Stop) -> Result<Done> {
         self.online()?;
+        // It stops on a full disk too. And it starts no log, which would bind a new home to its key.
+        if self.ledger.read().and_then(|view| audit::any(&view)).unwrap_or_default() {
+            report(self.ledger.note(Note::new(actor.name(), "node.stopped", String::new())));
+        }
         self.begin_stopping();
         Ok(Done {})
     }

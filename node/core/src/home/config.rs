@@ -39,7 +39,7 @@ const EMBEDDER: &str = "BUNDLEFABRIC_EMBEDDER";
 const LISTEN: (Ipv4Addr, u16) = (Ipv4Addr::UNSPECIFIED, mesh::DEFAULT_PORT);
 const API: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 7420);
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Config {
     name: Option<NodeName>,
@@ -74,14 +74,14 @@ fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     Option::deserialize(from).map(Option::unwrap_or_default)
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct GateSettings {
     stop_at: Option<Threshold>,
     ask_model: Option<bool>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SearchSettings {
     embedder: Option<Choice>,
@@ -175,7 +175,14 @@ impl Home {
     }
 
     fn config_of(&self, text: &str) -> Result<Config> {
-        Config::parse(text).map_err(|error| self.in_config(error))
+        // By its text and not by the file's time, so that no edit is ever missed.
+        static LAST: Mutex<Option<(String, Config)>> = Mutex::new(None);
+        if let Some((_, config)) = lock(&LAST).as_ref().filter(|(parsed, _)| parsed == text) {
+            return Ok(config.clone());
+        }
+        let config = Config::parse(text).map_err(|error| self.in_config(error))?;
+        *lock(&LAST) = Some((text.into(), config.clone()));
+        Ok(config)
     }
 
     pub(crate) fn outline(&self) -> Result<Outline> {

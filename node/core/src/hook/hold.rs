@@ -28,7 +28,7 @@ impl Node {
             stopped: Some("the agent's user decides".into()),
             ..Note::new(&agent, "hook.held", action)
         };
-        self.ledger.change(|change| self.ledger.audit(change, note))?;
+        self.ledger.note(note)?;
         Ok(Verdict::new(GateStatus::Blocked, &self.redacted(&assessment)))
     }
 }

@@ -64,7 +64,7 @@ impl Node {
             let (file, changed) = blocking(|| revision.save()).map_err(Error::invalid)?;
             if changed {
                 let note = Note::new(actor.name(), event, format!("{agent}: {}", file.display()));
-                self.ledger.change(|change| self.ledger.audit(change, note))?;
+                self.ledger.note(note)?;
             }
             Ok(HookSetting { agent, file, changed, next_step: None })
         };

@@ -238,7 +238,7 @@ impl Copies {
         let (said, publisher) =
             (said.collect::<Vec<_>>().join("; "), release.bundle.publisher.to_string());
         let note = Note::new(&publisher, "skill.taken_back", said.clone()).checked(release);
-        self.ledger.change(|change| self.ledger.audit(change, note)).map(|()| said)
+        self.ledger.note(note).map(|()| said)
     }
 
     /// A new folder for one skill's edits.

@@ -13,6 +13,7 @@ use protocol::Audience;
 use super::{Site, choose, report, upstream, write::Job};
 use crate::{
     Actor, Error, Node, Result,
+    audit::Note,
     bundles::{Answer, Consent, Listed, Viewer, needs_consent},
 };
 
@@ -66,6 +67,13 @@ impl Node {
             for agent in agents.unwrap_or_default() {
                 let (file, changed) =
                     site.place.add_mcp(agent, &["mcp".into()]).map_err(Error::invalid)?;
+                if changed {
+                    self.ledger.note(Note::new(
+                        actor.name(),
+                        "mcp.installed",
+                        file.display().to_string(),
+                    ))?;
+                }
                 notes.push(format!(
                     "the MCP server {} in {}",
                     if changed { "is now" } else { "was already" },

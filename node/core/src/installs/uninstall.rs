@@ -45,10 +45,17 @@ impl Node {
             let note =
                 Note::new(actor.name(), "skill.uninstalled", site.root.display().to_string());
             let artefacts = done.skills.iter().map(|skill| skill.name.to_string()).collect();
-            self.ledger.change(|change| self.ledger.audit(change, Note { artefacts, ..note }))?;
+            self.ledger.note(Note { artefacts, ..note })?;
         }
         for agent in Agent::ALL.into_iter().filter(|_| call.mcp) {
             let (file, changed) = site.place.remove_mcp(agent).map_err(Error::invalid)?;
+            if changed {
+                self.ledger.note(Note::new(
+                    actor.name(),
+                    "mcp.uninstalled",
+                    file.display().to_string(),
+                ))?;
+            }
             done.notes.extend(
                 changed.then(|| format!("the MCP server is no longer in {}", file.display())),
             );

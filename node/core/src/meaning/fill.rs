@@ -9,7 +9,9 @@ use store::{index::Index, records::Table, vectors::TextKey};
 
 use super::{Setting, Space, embed, space::signature_gist};
 use crate::{
-    Actor, Node, Result, blocking,
+    Actor, Node, Result,
+    audit::Note,
+    blocking,
     events::{self, Event},
 };
 
@@ -33,6 +35,13 @@ impl Node {
     /// Makes the missing vectors while the caller waits.
     pub async fn embed(&self, actor: &Actor, _: Embed) -> Result<Embedding> {
         let total = self.unembedded().await?;
+        if total > 0 {
+            self.ledger.note(Note::new(
+                actor.name(),
+                "search.embedded",
+                format!("{total} texts"),
+            ))?;
+        }
         let progress = self.activities.count("making it searchable by meaning".into(), total);
         let show = async {
             let Some(setting) = self.meanings.setting()? else { return Ok(()) };

@@ -12,6 +12,7 @@ use protocol::{BundleId, BundleKey};
 use super::Plan;
 use crate::{
     Actor, Error, Node, Result,
+    audit::Note,
     bundles::{Documents, Listed, Occasion, Viewer, remembered},
     home::set_list,
     library::{self, Origin},
@@ -32,7 +33,8 @@ impl Node {
     ) -> Result<Vec<String>> {
         let place = self.readable(actor, &path, Occasion::Named).await?;
         let path = Documents::read(&[place])?.origin.sources.remove(0);
-        self.edit_sources(|sources| {
+        let note = Note::new(actor.name(), "source.added", path.display().to_string());
+        self.edit_sources(note, |sources| {
             if !sources.iter().any(|source| self.standing(source) == path) {
                 sources.push(path.display().to_string());
             }
@@ -43,11 +45,12 @@ impl Node {
     /// Removes a source. Bundles that were built from it stay.
     pub async fn remove_source(
         &self,
-        _: &Actor,
+        actor: &Actor,
         RemoveSource { path }: RemoveSource,
     ) -> Result<Vec<String>> {
         let path = remembered(&path);
-        self.edit_sources(|sources| {
+        let note = Note::new(actor.name(), "source.removed", path.display().to_string());
+        self.edit_sources(note, |sources| {
             let removed = sources.extract_if(.., |source| self.standing(source) == path).count();
             (removed > 0).then_some(()).ok_or_else(|| {
                 Error::new(Kind::NotFound, format!("{} is not one of your sources", path.display()))
@@ -66,12 +69,14 @@ impl Node {
 
     fn edit_sources(
         &self,
+        note: Note,
         edit: impl FnOnce(&mut Vec<String>) -> Result<()>,
     ) -> Result<Vec<String>> {
         let mut new = Vec::new();
         self.home.edit_config(|text, old| {
             new.clone_from(&old.sources.0);
             edit(&mut new)?;
+            self.ledger.note(note)?;
             Ok(set_list(text, "sources", &old.sources.0, &new))
         })?;
         Ok(new)

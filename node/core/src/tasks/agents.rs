@@ -1,18 +1,21 @@
 //! Tasks that an outside agent works on. The node only hands them out and judges what comes back.
 
-use std::{cmp::Reverse, time::Duration};
+use std::time::Duration;
 
 use agent::{Ending, Entry, Posted};
 use api::{
     Kind,
     access::{Scope, Token},
     agents::{Agent, AgentStatus, ClaimTask, Claimed, ListAgents, PostResult},
-    tasks::{Status, Task},
+    tasks::{Priority, Status, Task},
 };
 use gate::Threshold;
 use store::records::{Change, View};
 
-use super::record::{self, Record};
+use super::{
+    index::{self, Trait},
+    record::Record,
+};
 use crate::{Actor, Error, Node, Result, access, blocking, page};
 
 const LONGEST_WAIT: u32 = 3600;
@@ -21,9 +24,8 @@ impl Node {
     /// Lists the agents, and what each is doing.
     pub async fn list_agents(&self, actor: &Actor, call: ListAgents) -> Result<Vec<Agent>> {
         let view = self.ledger.read()?;
-        let open = record::open(&view)?;
         let describe = |Token { name, revoked_at, .. }| {
-            let own = Vec::from_iter(open.iter().filter(|it| it.agent() == Some(&name)));
+            let own = index::all(&view, Trait::With(&name))?;
             let status = match revoked_at {
                 Some(_) => AgentStatus::Revoked,
                 None if own.iter().any(|it| it.task.status == Status::InProgress) => {
@@ -32,16 +34,17 @@ impl Node {
                 None if own.iter().any(|it| it.is_held()) => AgentStatus::Held,
                 None => AgentStatus::Idle,
             };
-            let tasks = own.into_iter().filter_map(|it| it.clone().seen_by(actor).ok());
+            let tasks = own.into_iter().filter_map(|it| it.seen_by(actor).ok());
             let tasks = tasks.map(|it| it.shown_to(actor)).collect();
-            Agent { last_seen: self.tasks.last_seen(&name), name, status, tasks }
+            Ok(Agent { last_seen: self.tasks.last_seen(&name), name, status, tasks })
         };
         let is_listed = |it: &Agent| {
             (it.status != AgentStatus::Revoked || !it.tasks.is_empty())
                 && actor.agent().is_none_or(|name| name == it.name)
                 && Some(&it.name) > call.cursor.as_ref()
         };
-        Ok(page(access::agents(&view)?.into_iter().map(describe).collect(), is_listed, call.limit))
+        let agents = access::agents(&view)?.into_iter().map(describe).collect::<Result<_>>()?;
+        Ok(page(agents, is_listed, call.limit))
     }
 
     /// Gives an agent the most urgent of the tasks that wait for it, and nobody else that one.
@@ -180,12 +183,15 @@ fn is_agent(view: &impl View, name: Option<&str>) -> Result<bool> {
 }
 
 fn next_for(view: &impl View, name: &str) -> Result<Option<Record>> {
-    let mut waiting = record::open(view)?;
-    waiting.retain(|it| it.agent() == Some(name) && it.task.status == Status::Pending);
-    waiting.sort_by_key(|it| Reverse(it.task.priority));
-    for record in waiting {
-        if record.lane().head(view)?.is_some_and(|head| head.number == record.number) {
-            return Ok(Some(record));
+    for priority in [Priority::High, Priority::Medium, Priority::Low] {
+        let mut after = 0;
+        while let Some(record) =
+            index::oldest(view, Trait::Unclaimed(name, priority), after, 1)?.pop()
+        {
+            if record.lane().head(view)?.is_some_and(|head| head.number == record.number) {
+                return Ok(Some(record));
+            }
+            after = record.number;
         }
     }
     Ok(None)

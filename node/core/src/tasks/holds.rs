@@ -13,8 +13,11 @@ use jiff::Timestamp;
 use protocol::Limits;
 use store::records::Change;
 
-use super::record::{self, Record};
-use crate::{Actor, Error, Node, Result, audit::Note, blocking, page, random};
+use super::{
+    index::{self, Trait},
+    record::Record,
+};
+use crate::{Actor, Error, Node, Result, audit::Note, blocking, page_size, random};
 
 impl Node {
     /// Judges a command, or an answer against its evidence. Nothing runs, and nothing is held.
@@ -64,7 +67,8 @@ impl Node {
         let view = self.ledger.read()?;
         let last =
             cursor.map(|id| Record::find(&view, &id)).transpose()?.map_or(0, |last| last.number);
-        let held = page(record::open(&view)?, |it| it.is_held() && it.number > last, limit);
+        let limit = page_size(limit.unwrap_or(api::LONGEST_PAGE))?;
+        let held = index::oldest(&view, Trait::Outcome(Outcome::Held), last, limit)?;
         Ok(held.into_iter().map(|record| record.task).collect())
     }
 
@@ -158,9 +162,7 @@ fn reviewed(change: &Change, Review { task_id, hold, .. }: &Review) -> Result<Re
     let record = match (task_id, hold) {
         (Some(id), _) => Record::find(change, id)?,
         (None, Some(id)) => {
-            let found = record::open(change)?
-                .into_iter()
-                .find(|it| it.is_held() && it.task.gate.hold == *hold);
+            let found = index::all(change, Trait::WaitsOn(id))?.pop();
             found.ok_or_else(|| gone(format!("no hold {id:?} is waiting")))?
         }
         (None, None) => return Err(Error::new(Kind::Invalid, "name a `taskId` or a `hold`")),

@@ -87,7 +87,7 @@ impl Host for TaskHost<'_> {
         if let News::Said { is_flawless, .. } = &mut news {
             *is_flawless &= self.node.home.config().is_ok_and(|it| !it.asks_model());
         }
-        self.node.tasks.tell(&self.record.lane(), news);
+        self.node.tell(self.record, news);
     }
 }
 

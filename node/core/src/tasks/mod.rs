@@ -5,14 +5,17 @@ mod brief;
 mod ending;
 mod holds;
 mod host;
+mod index;
 mod opinion;
 mod plan;
 mod queue;
 mod record;
 mod run;
 mod scheduler;
+mod seed;
 mod settings;
 mod slots;
+mod stats;
 mod transcript;
 
 use api::{
@@ -25,7 +28,8 @@ use api::{
 
 use self::record::Record;
 pub(crate) use self::{
-    record::{any, held, pinned},
+    index::holds,
+    record::{any, index_all, is_seen_by, pinned, whole_id},
     scheduler::Scheduler,
     settings::TaskSettings,
 };
@@ -66,15 +70,9 @@ impl Node {
         self.task_for(actor, &record, wait).await
     }
 
-    /// Lists tasks, the newest first.
-    pub async fn list_tasks(
-        &self,
-        _: &Actor,
-        ListTasks { dead, limit, cursor, .. }: ListTasks,
-    ) -> Result<Vec<Task>> {
-        let view = self.ledger.read()?;
-        let before = cursor.map(|id| Record::find(&view, &id)).transpose()?;
-        record::newest(&view, dead, before.as_ref(), limit.unwrap_or(100))
+    /// Lists the tasks that `actor` may see, the newest first.
+    pub async fn list_tasks(&self, actor: &Actor, call: ListTasks) -> Result<Vec<Task>> {
+        index::list(&self.ledger.read()?, actor, &call)
     }
 
     /// Reads one task.
@@ -111,7 +109,7 @@ impl Node {
     pub async fn cancel_task(&self, actor: &Actor, CancelTask { id }: CancelTask) -> Result<Task> {
         let record = self.ledger.change(|change| {
             let mut record = Record::find(change, &id)?.of(actor)?;
-            if record.has_ended() && !record.collect(change)? {
+            if record.has_ended() && !record.is_dead_letter() {
                 return Err(Error::new(Kind::Conflict, "that task has ended already"));
             }
             record.close_hold();
@@ -136,13 +134,15 @@ impl Node {
             let mut record = Record::find(change, &id)?;
             // It keeps its journal, so that what it has done is not done again.
             // An agent that has died leaves its task claimed.
-            if record.collect(change)? || record.waits_for_agent() {
+            if record.is_dead_letter() || record.waits_for_agent() {
                 let task = &mut record.task;
                 (task.status, task.outcome, task.error, task.retries) =
                     (Status::Pending, None, None, 0);
+                record.save(change)?;
+            }
+            if !record.has_ended() {
                 self.ledger
                     .audit(change, record.note(actor.name(), "task.retried", String::new()))?;
-                record.save(change)?;
             }
             Ok(record)
         })?;

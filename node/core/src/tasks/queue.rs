@@ -5,6 +5,7 @@ use std::time::Duration;
 use agent::News;
 use api::{
     Kind,
+    events::EventKind,
     tasks::{Outcome, Progress, Status, Task, WatchTask},
 };
 use jiff::Timestamp;
@@ -40,6 +41,12 @@ impl Node {
             task = self.task_for(actor, &record, true) => Ok(Progress { task: Some(task?), ..Progress::default() }),
             Some(progress) = news => Ok(progress),
         }
+    }
+
+    /// Passes on news of a task that runs.
+    pub(super) fn tell(&self, record: &Record, news: News) {
+        self.tasks.tell(&record.lane(), news);
+        self.ledger.feed.mention(EventKind::TaskProgress, &record.task.id);
     }
 
     /// The task as it stands: now, or with `wait` once it has ended, is held, or is behind one that is.
@@ -145,7 +152,7 @@ impl Node {
         if let (Some(at), Some(cause)) = (record.task.retry_at, &record.task.error) {
             let pause = Duration::try_from(Timestamp::now().duration_until(at)).unwrap_or_default();
             let trouble = format!("{cause}; trying again in {:.0} s", pause.as_secs_f64().ceil());
-            self.tasks.tell(&record.lane(), News::Trouble(trouble));
+            self.tell(&record, News::Trouble(trouble));
             tokio::time::sleep(pause).await;
         }
         let config = self.home.config()?;
@@ -164,7 +171,7 @@ impl Node {
         match fault.retry_after() {
             None => record.end(Outcome::Failed),
             Some(_) if record.task.retries >= self.home.config()?.tasks.retries => {
-                record.give_up(change)?
+                record.end(Outcome::DeadLetter)
             }
             Some(wanted) => {
                 let pause = wanted.max(PAUSE * 4_u32.saturating_pow(record.task.retries).min(3600));

@@ -5,6 +5,7 @@ use std::time::Duration;
 use agent::{Entry, Journal};
 use api::{
     Kind,
+    events::EventKind,
     tasks::{CreateTask, GateStatus, Outcome, Status, Task, Usage, Verdict},
 };
 use gate::Assessment;
@@ -13,7 +14,11 @@ use protocol::{Digest, ReleaseKey};
 use serde::{Deserialize, Serialize};
 use store::records::{Change, Order, Table, View};
 
-use crate::{Actor, Error, Result, audit::Note};
+use super::{
+    index::{self, Trait},
+    stats,
+};
+use crate::{Actor, Error, Result, audit::Note, feed};
 
 /// By number, which is the order they were made in.
 const TASKS: Table<u64, Record> = Table::new("tasks");
@@ -25,8 +30,6 @@ const OPEN: Table<u64, u64> = Table::new("tasks.open");
 const QUEUED: Table<str, u64> = Table::new("tasks.queued");
 /// The numbers of all tasks that have a conversation, likewise.
 const CONVERSATIONS: Table<str, u64> = Table::new("tasks.conversations");
-/// The numbers of the dead letters that nobody has dealt with.
-const DEAD: Table<u64, u64> = Table::new("tasks.dead");
 /// By the task's number, then the entry's.
 const JOURNAL: Table<str, Entry> = Table::new("tasks.journal");
 
@@ -68,7 +71,14 @@ impl Lane {
 }
 
 impl Record {
-    pub(super) fn create(change: &Change, actor: &Actor, mut request: CreateTask) -> Result<Self> {
+    pub(super) fn create(change: &Change, actor: &Actor, request: CreateTask) -> Result<Self> {
+        let mut record = Self::new(last(change)? + 1, actor, request);
+        record.assign(change)?;
+        record.register(change)?;
+        record.save(change).map(|_| record)
+    }
+
+    pub(super) fn new(number: u64, actor: &Actor, mut request: CreateTask) -> Self {
         let now = Timestamp::now();
         let task = Task {
             id: uuid::Uuid::new_v4().to_string(),
@@ -95,9 +105,7 @@ impl Record {
             retry_at: None,
             waits_for: None,
         };
-        let number = TASKS.last(change)? + 1;
-        NUMBERS.put(change, &task.id, &number)?;
-        let mut record = Self {
+        Self {
             number,
             task,
             request,
@@ -106,12 +114,15 @@ impl Record {
             holds: 0,
             time_used: Duration::ZERO,
             entries: 0,
-        };
-        record.assign(change)?;
-        if record.task.conversation.is_some() {
-            CONVERSATIONS.put(change, &record.place_in_lane(), &number)?;
         }
-        record.save(change).map(|_| record)
+    }
+
+    /// Lets a new task be found by its id and its conversation.
+    pub(super) fn register(&self, change: &Change) -> Result<()> {
+        if self.task.conversation.is_some() {
+            CONVERSATIONS.put(change, &self.place_in_lane(), &self.number)?;
+        }
+        Ok(NUMBERS.put(change, &self.task.id, &self.number)?)
     }
 
     pub(super) fn load(view: &impl View, number: u64) -> Result<Self> {
@@ -137,7 +148,7 @@ impl Record {
     /// Refuses another's task to anyone but the owner.
     pub(super) fn of(self, actor: &Actor) -> Result<Self> {
         let others = || Error::new(Kind::Forbidden, "that task was made with another token");
-        (actor.is_owner() || self.actor == *actor).then_some(self).ok_or_else(others)
+        (actor.is_owner() || self.actor.name() == actor.name()).then_some(self).ok_or_else(others)
     }
 
     /// Likewise, but that the agent which it is assigned to may see it too.
@@ -177,15 +188,30 @@ impl Record {
     pub(super) fn save(&mut self, change: &Change) -> Result<Task> {
         self.task.updated_at = Timestamp::now();
         self.task.stop_score = self.task.gate.stop_score;
+        let before = TASKS.get(change, &self.number)?;
+        self.store(change)?;
+        derive(change, &[(before.as_ref(), self)])?;
+        let kind = match before {
+            None => EventKind::TaskCreated,
+            Some(before) if self.is_held() && !before.is_held() => EventKind::TaskHeld,
+            Some(before) if self.has_ended() && !before.has_ended() => EventKind::TaskEnded,
+            Some(_) => EventKind::TaskChanged,
+        };
+        feed::record(change, kind, &self.task.id)?;
+        Ok(self.task.clone())
+    }
+
+    /// Only writes it, and keeps it in its lane for as long as it has not ended.
+    pub(super) fn store(&self, change: &Change) -> Result<()> {
         TASKS.put(change, &self.number, self)?;
         if self.has_ended() {
             OPEN.remove(change, &self.number)?;
             QUEUED.remove(change, &self.place_in_lane())?;
-        } else {
+        } else if !QUEUED.has(change, &self.place_in_lane())? {
             OPEN.put(change, &self.number, &self.number)?;
             self.queue(change)?;
         }
-        Ok(self.task.clone())
+        Ok(())
     }
 
     /// Puts it into its lane, unless it has ended since it was read.
@@ -217,16 +243,9 @@ impl Record {
             .collect()
     }
 
-    /// Ends it as a dead letter.
-    pub(super) fn give_up(&mut self, change: &Change) -> Result<()> {
-        self.end(Outcome::DeadLetter);
-        Ok(DEAD.put(change, &self.number, &self.number)?)
-    }
-
-    /// Takes it off the list of dead letters, and says whether it was on it.
-    pub(super) fn collect(&self, change: &Change) -> Result<bool> {
-        let was_dead = DEAD.has(change, &self.number)?;
-        Ok(DEAD.remove(change, &self.number).map(|()| was_dead)?)
+    /// Retrying or cancelling it ends that.
+    pub(super) fn is_dead_letter(&self) -> bool {
+        self.task.outcome == Some(Outcome::DeadLetter)
     }
 
     pub(super) fn has_ended(&self) -> bool {
@@ -275,44 +294,47 @@ impl Record {
     }
 }
 
-/// The tasks that have not ended, the oldest first.
-pub(super) fn open(view: &impl View) -> Result<Vec<Record>> {
-    OPEN.all(view)?.into_iter().map(|number| Record::load(view, number)).collect()
+/// Brings the index and the figures in line with each task, given what it was before.
+fn derive(change: &Change, tasks: &[(Option<&Record>, &Record)]) -> Result<()> {
+    index::update(change, tasks.iter().copied())?;
+    stats::update(change, tasks.iter().map(|(before, now)| (before.map(|it| &it.task), &now.task)))
 }
 
-/// The tasks that wait for a person, the oldest first.
-pub(crate) fn held(view: &impl View) -> Result<Vec<Task>> {
-    Ok(open(view)?.into_iter().filter(Record::is_held).map(|record| record.task).collect())
+/// Makes the index and the figures of records that have neither.
+pub(crate) fn index_all(change: &Change) -> Result<()> {
+    TASKS.in_batches(change, |all| derive(change, &Vec::from_iter(all.iter().map(|it| (None, it)))))
+}
+
+pub(super) fn load_all(view: &impl View, numbers: &[u64]) -> Result<Vec<Record>> {
+    Ok(TASKS.each(view, numbers)?)
+}
+
+/// The tasks that have not ended, the oldest first.
+pub(super) fn open(view: &impl View) -> Result<Vec<Record>> {
+    load_all(view, &OPEN.all(view)?)
 }
 
 /// The releases that tasks run which have not ended, or are dead letters and may go on.
 pub(crate) fn pinned(view: &impl View) -> Result<Vec<ReleaseKey>> {
-    let numbers = OPEN.all(view)?.into_iter().chain(DEAD.all(view)?);
-    numbers
-        .filter_map(|number| Record::load(view, number).map(|it| it.pinned).transpose())
-        .collect()
+    let dead = index::all(view, Trait::Outcome(Outcome::DeadLetter))?;
+    Ok(open(view)?.into_iter().chain(dead).filter_map(|it| it.pinned).collect())
+}
+
+/// The number of the latest task.
+pub(super) fn last(view: &impl View) -> Result<u64> {
+    Ok(TASKS.last(view)?)
 }
 
 /// Whether there has ever been a task.
 pub(crate) fn any(view: &impl View) -> Result<bool> {
-    Ok(TASKS.last(view)? > 0)
+    Ok(last(view)? > 0)
 }
 
-/// The latest tasks, or the latest `dead` letters.
-pub(super) fn newest(
-    view: &impl View,
-    dead: bool,
-    before: Option<&Record>,
-    limit: usize,
-) -> Result<Vec<Task>> {
-    let before = before.map(|record| record.number);
-    let records = match dead {
-        true => DEAD
-            .newest(view, before, limit)?
-            .into_iter()
-            .map(|it| Record::load(view, it))
-            .collect::<Result<_>>()?,
-        false => TASKS.newest(view, before, limit)?,
-    };
-    Ok(records.into_iter().map(|record| record.task).collect())
+/// The id of the one task whose id starts with `id`.
+pub(crate) fn whole_id(view: &impl View, id: &str) -> Result<String> {
+    Ok(Record::find(view, id)?.task.id)
+}
+
+pub(crate) fn is_seen_by(view: &impl View, id: &str, actor: &Actor) -> Result<bool> {
+    Ok(actor.is_owner() || Record::find(view, id)?.seen_by(actor).is_ok())
 }

@@ -7,6 +7,7 @@ pub(crate) mod introductions;
 mod invites;
 mod listing;
 mod pending;
+mod presence;
 mod roster;
 mod sightings;
 pub(crate) mod whereabouts;
@@ -20,7 +21,7 @@ use std::{
     time::SystemTime,
 };
 
-use api::Kind;
+use api::{Kind, events::EventKind};
 use jiff::Timestamp;
 use mesh::NodeId;
 use protocol::{Audience, PublicKey, Standing, next_sequence};
@@ -30,7 +31,8 @@ use tokio::sync::watch;
 pub(crate) use roster::{Entry, ME, Roster, STRANGER};
 
 use crate::{
-    Error, Result, audit::Note, bundles::forget_publisher, catalog, home, ledger::Ledger, lock,
+    Error, Result, audit::Note, bundles::forget_publisher, catalog, feed, home, ledger::Ledger,
+    lock,
 };
 
 pub(crate) const TEMPLATE: &str =
@@ -110,7 +112,7 @@ impl Trust {
     /// Takes in, and audits, what the owner changed by hand.
     pub(crate) fn notice_edits(&self) -> Result<()> {
         let _editing = lock(&self.editing);
-        self.audit("friends.yaml")
+        self.audit("friends.yaml").map(drop)
     }
 
     /// Changes the list, and leaves the rest of the file as the owner wrote it.
@@ -137,7 +139,19 @@ impl Trust {
             .hint("make the change by hand, or write each friend as a `- name:` item"));
         }
         home::write(&self.file, &text)?;
-        self.audit(actor)
+        if self.audit(actor)? { Ok(()) } else { self.audit_details(actor, &old, &new) }
+    }
+
+    /// Audits an edit that changed nobody's rights: of an address, or of a host that is pending.
+    fn audit_details(&self, actor: &str, old: &Roster, new: &Roster) -> Result<()> {
+        let is_edited = |it: &&Entry| !(old.entries().contains(it) && new.entries().contains(it));
+        let edited = old.entries().iter().chain(new.entries()).filter(is_edited);
+        self.ledger.change(|change| {
+            BTreeSet::from_iter(edited.map(Entry::label)).into_iter().try_for_each(|name| {
+                feed::record(change, EventKind::FriendChanged, &name)?;
+                self.ledger.audit(change, Note::new(actor, "trust.edited", name))
+            })
+        })
     }
 
     fn parse(&self, bytes: &[u8]) -> Result<Roster> {
@@ -173,10 +187,10 @@ impl Trust {
     }
 
     /// Writes an audit entry for each friend gained, changed or lost since the last one, and
-    /// brings the grants in line.
-    fn audit(&self, actor: &str) -> Result<()> {
+    /// brings the grants in line. Says whether there was any.
+    fn audit(&self, actor: &str) -> Result<bool> {
         if self.fault().is_some() {
-            return Ok(());
+            return Ok(false);
         }
         let roster = self.roster();
         let now: BTreeMap<_, _> = roster
@@ -186,7 +200,7 @@ impl Trust {
             .collect();
         let before = AUDITED.get(&self.ledger.read()?, "friends")?.unwrap_or_default();
         if now == before {
-            return Ok(());
+            return Ok(false);
         }
         self.ledger.change(|change| {
             for key in before.keys().chain(now.keys()).collect::<BTreeSet<_>>() {
@@ -204,13 +218,15 @@ impl Trust {
                     change,
                     Note::new(actor, event, format!("{summary}, {}", NodeId(*key))),
                 )?;
+                let name = summary.split(", ").next().unwrap_or_default();
+                feed::record(change, EventKind::FriendChanged, &name)?;
                 if roster.friend(*key).is_none() {
                     forget_publisher(change, *key)?;
                     introductions::forget(change, *key)?;
                 }
             }
             grants::settle_all(change, &self.ledger.key, &roster)?;
-            Ok(AUDITED.put(change, "friends", &now)?)
+            Ok(AUDITED.put(change, "friends", &now).map(|()| true)?)
         })
     }
 }

@@ -90,7 +90,7 @@ impl Node {
             let mut vault = Vault::read(self.home.path())?;
             edit(&mut vault)?;
             // The entry first, so that no crash leaves a change unrecorded.
-            self.ledger.change(|change| self.ledger.audit(change, note))?;
+            self.ledger.note(note)?;
             home::write(&self.home.path().join(Vault::FILE), &vault.text())?;
             self.keyring.learn_vault();
             self.meanings.forget_keys();
