@@ -26,7 +26,9 @@ pub(crate) fn start(world: &World, http: &str, address: SocketAddr) -> Result<Ru
     let folders = folders.map(|it| format!("{it}_temp_path tmp;")).concat();
     world.write(
         "nginx.conf",
-        &format!("daemon off; master_process off; pid pid; events {{}} http {{ {folders} {http} }}"),
+        &format!(
+            "daemon off; master_process off; pid pid; events {{}} http {{ {folders} {http} }}"
+        ),
     )?;
     let mut nginx = Command::new("nginx");
     nginx.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(world.path(""));

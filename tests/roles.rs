@@ -32,6 +32,7 @@ const TABLE: &[(&str, &[&str])] = &[
     ("POST /api/agents/claim", AGENTS),
     ("GET /api/audit", ADMINS),
     ("POST /api/audit/verify", ADMINS),
+    ("GET /api/audit/export", ADMINS),
     ("GET /api/audit/{id}", ADMINS),
     ("POST /api/auth/enter", ANYONE),
     ("POST /api/auth/login", ANYONE),
@@ -78,6 +79,7 @@ const TABLE: &[(&str, &[&str])] = &[
     ("POST /api/enforcement/approve", ADMINS),
     ("GET /api/enforcement/blocked", ADMINS),
     ("POST /api/enforcement/reject", ADMINS),
+    ("GET /api/events", SIGNED_IN),
     ("GET /api/friends", ADMINS),
     ("POST /api/friends/add", ADMINS),
     ("POST /api/friends/block", ADMINS),
@@ -101,6 +103,7 @@ const TABLE: &[(&str, &[&str])] = &[
     ("POST /api/memory/keep", OWNER),
     ("GET /api/modules", OWNER),
     ("GET /api/modules/{name}", OWNER),
+    ("GET /api/openapi.json", SIGNED_IN),
     ("POST /api/releases/expected", READERS),
     ("POST /api/releases/statements", READERS),
     ("POST /api/resolve", SIGNED_IN),
@@ -112,9 +115,10 @@ const TABLE: &[(&str, &[&str])] = &[
     ("GET /api/sources", ADMINS),
     ("POST /api/sources/add", OWNER),
     ("POST /api/sources/remove", OWNER),
+    ("GET /api/stats", ADMINS),
     ("GET /api/status", SIGNED_IN),
     ("POST /api/stop", OWNER),
-    ("GET /api/tasks", ADMINS),
+    ("GET /api/tasks", SIGNED_IN),
     ("POST /api/tasks", SIGNED_IN),
     ("GET /api/tasks/{id}", SIGNED_IN),
     ("PUT /api/tasks/{id}", ADMINS),
@@ -133,12 +137,13 @@ const TABLE: &[(&str, &[&str])] = &[
     ("POST /api/users/password", ADMINS),
     ("POST /api/users/remove", ADMINS),
     ("POST /api/users/role", ADMINS),
+    ("GET /api/ws", SIGNED_IN),
     ("GET /health", ANYONE),
+    ("GET /metrics", READERS),
 ];
 
 /// Routes that the OpenAPI document does not describe.
-const UNDESCRIBED: &[(&str, &[&str])] =
-    &[("GET /api/openapi.json", SIGNED_IN), ("POST /mcp", SIGNED_IN)];
+const UNDESCRIBED: &[(&str, &[&str])] = &[("POST /mcp", SIGNED_IN)];
 
 #[test]
 fn every_route_of_the_openapi_document_has_a_row() -> Result<()> {

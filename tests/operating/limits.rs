@@ -4,7 +4,10 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::{Server, bearer};
-use crate::{http::token, world::{World, assert_has, refusal}};
+use crate::{
+    http::token,
+    world::{World, assert_has, refusal},
+};
 
 const ONE_EACH: (&str, &str) =
     ("rate_limits", "{sign_in: 1, wrong_tokens: 1, requests: 1, token_requests: 1}");
@@ -58,7 +61,8 @@ fn a_forwarded_address_counts_only_from_a_listed_proxy_and_ipv6_by_its_network()
         let world = World::new()?;
         let server = Server::start(&world, &[ONE_EACH, ("api_proxies", proxies)])?;
         for (caller, expected) in callers.iter().zip(expected) {
-            let reply = server.send("GET /health", &format!("X-Forwarded-For: {caller}\r\n"), "")?;
+            let reply =
+                server.send("GET /health", &format!("X-Forwarded-For: {caller}\r\n"), "")?;
             assert_eq!(reply.status, expected, "{caller} behind {proxies}");
         }
     }

@@ -176,7 +176,8 @@ async fn serve(home: &Home, detached: bool, supervised: bool, out: Output) -> Re
         claim => claim?,
     };
 
-    let writer = Arc::new(home.open_log(Log::Daemon)?).and(std::io::stderr.with_filter(move |_| !detached));
+    let writer =
+        Arc::new(home.open_log(Log::Daemon)?).and(std::io::stderr.with_filter(move |_| !detached));
     let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(writer);
     tracing_subscriber::registry()
         .with(lines)

@@ -1,6 +1,6 @@
 //! Tasks, and the gate that they run under.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{collections::BTreeSet, fmt, path::PathBuf};
 
 use gate::Assessment;
 pub use gate::{Finding, Reason, RiskLevel};
@@ -142,7 +142,28 @@ pub enum Outcome {
     DeadLetter,
 }
 
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
 impl Outcome {
+    /// Every one.
+    pub const ALL: [Self; 11] = [
+        Self::Answered,
+        Self::Uncovered,
+        Self::NeedsConsent,
+        Self::NeedsFolder,
+        Self::Held,
+        Self::Rejected,
+        Self::Cancelled,
+        Self::OutOfBudget,
+        Self::Looping,
+        Self::Failed,
+        Self::DeadLetter,
+    ];
+
     /// The status of a task with this outcome.
     pub fn status(self) -> Status {
         match self {

@@ -9,8 +9,8 @@ use crate::{Actor, Node, Result, blocking, library, lock, tasks};
 
 /// How a node stands.
 pub struct Figures {
-    /// Of all days together.
-    pub tasks: Day,
+    /// Each day that has had a task.
+    pub days: Vec<Day>,
     pub holds: usize,
     /// Zero if there is none.
     pub oldest_hold: Duration,
@@ -82,9 +82,10 @@ impl Node {
             let friends = |state| friends.iter().filter(|it| it.state == state).count() as u64;
             let held = tasks::held(&view)?;
             let oldest = held.iter().filter_map(|task| task.gate.blocked_at).min();
-            let waited = oldest.and_then(|since| Timestamp::now().duration_since(since).try_into().ok());
+            let waited =
+                oldest.and_then(|since| Timestamp::now().duration_since(since).try_into().ok());
             Ok(Figures {
-                tasks: tasks::all_days(&view)?,
+                days: tasks::all_days(&view)?,
                 holds: held.len(),
                 oldest_hold: waited.unwrap_or_default(),
                 friends: Friends {

@@ -3,7 +3,7 @@
 use api::{Call, Envelope, Error, Kind};
 use axum::{
     Extension, Json,
-    extract::{RawPathParams, RawQuery, Request, State},
+    extract::{RawPathParams, RawQuery, Request, State, rejection::RawPathParamsRejection},
     response::{IntoResponse, Response},
 };
 use http::{Method, StatusCode};
@@ -32,12 +32,12 @@ pub(crate) async fn handle<C: Call>(
     use_case: impl for<'a> UseCase<'a, C>,
     State(node): State<Node>,
     Extension(actor): Extension<Actor>,
-    path: RawPathParams,
+    path: Result<RawPathParams, RawPathParamsRejection>,
     request: Request,
 ) -> Response {
     let result = async {
         actor.may_call::<C>()?;
-        let call = read::<C>(&path, request).await?;
+        let call = read::<C>(&path.map_err(invalid)?, request).await?;
         if C::ENDS_WITH_CALLER {
             return Ok(use_case(&node, &actor, call).await?);
         }
@@ -79,7 +79,11 @@ async fn read<C: Call>(path: &RawPathParams, request: Request) -> Result<C, Erro
         json => serde_json::from_slice(json).map_err(invalid)?,
     };
     for (name, value) in pairs.into_iter().filter(|(name, _)| C::QUERY.contains(&name.as_str())) {
-        fields.insert(name, value.parse::<bool>().map_err(invalid)?.into());
+        let value = value.parse::<bool>().map_err(invalid)?;
+        // What the query replaces must have been valid too.
+        if fields.get(&name).is_none_or(Value::is_boolean) {
+            fields.insert(name, value.into());
+        }
     }
     fields.extend(path.map(|(name, value)| (name, value.into())));
     serde_json::from_value(fields.into()).map_err(invalid)

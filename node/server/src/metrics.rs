@@ -3,8 +3,13 @@
 
 use std::time::Duration;
 
-use api::{Done, Error, Kind, stats::Levels, tasks::Outcome};
-use axum::response::{IntoResponse, Response};
+use api::{Done, Error, Kind, stats::Day, tasks::Outcome};
+use axum::{
+    Extension, Router,
+    extract::State,
+    response::{IntoResponse, Response},
+    routing::get,
+};
 use http::header::CONTENT_TYPE;
 use node::{Actor, Figures, Node};
 use prometheus::{
@@ -45,7 +50,16 @@ impl Metrics {
         self.durations.with_label_values(&[route]).observe(took.as_secs_f64());
     }
 
-    pub(crate) fn serve(&self, node: &Node, actor: &Actor) -> Response {
+    /// The route. It must be put behind the token guard.
+    pub(crate) fn routes(&self) -> Router<Node> {
+        let metrics = self.clone();
+        let serve = move |State(node): State<Node>, Extension(actor): Extension<Actor>| async move {
+            metrics.serve(&node, &actor)
+        };
+        Router::new().route(PATH, get(serve))
+    }
+
+    fn serve(&self, node: &Node, actor: &Actor) -> Response {
         let text = |figures| self.text(&figures).map_err(|cause| Kind::Internal.error(cause));
         match node.figures(actor).map_err(Error::from).and_then(text) {
             Ok(text) => ([(CONTENT_TYPE, TEXT_FORMAT)], text).into_response(),
@@ -72,24 +86,32 @@ impl Metrics {
 struct Page(Registry);
 
 impl Page {
-    fn tasks(&self, Figures { tasks, holds, oldest_hold, .. }: &Figures) -> Result<()> {
-        // Gauges, since a task that is approved or retried leaves one outcome for another.
-        let count = |outcome| tasks.outcomes.get(&outcome).copied().unwrap_or_default();
+    fn tasks(&self, Figures { days, holds, oldest_hold, .. }: &Figures) -> Result<()> {
+        let sum = |of: &dyn Fn(&Day) -> u64| days.iter().map(of).sum::<u64>();
+        // Gauges, since a task that is approved or retried leaves one outcome for another. Each is
+        // there from the start, or its first rise would not show.
+        let count = |outcome| sum(&|day| day.outcomes.get(&outcome).copied().unwrap_or_default());
         let outcomes = Outcome::ALL.map(|outcome| (outcome.to_string(), count(outcome)));
-        let open = ("none".into(), tasks.tasks.saturating_sub(tasks.outcomes.values().sum()));
-        let outcomes = outcomes.into_iter().chain([open]);
+        let open = sum(&|day| day.tasks.saturating_sub(day.outcomes.values().sum()));
+        let outcomes = outcomes.into_iter().chain([("none".into(), open)]);
         self.gauges("tasks", "Tasks by outcome; none while they run.", "outcome", outcomes)?;
-        let Levels { low, medium, high, critical } = tasks.levels;
-        let levels = [("low", low), ("medium", medium), ("high", high), ("critical", critical)];
+        let levels = [
+            ("low", sum(&|day| day.levels.low)),
+            ("medium", sum(&|day| day.levels.medium)),
+            ("high", sum(&|day| day.levels.high)),
+            ("critical", sum(&|day| day.levels.critical)),
+        ];
         self.gauges("scored_tasks", "Tasks by the level of their score.", "level", levels)?;
 
         self.gauge("holds", "Tasks that wait for a person.", *holds as f64)?;
         let waited = oldest_hold.as_secs_f64();
         self.gauge("oldest_hold_age_seconds", "How long the oldest hold has waited.", waited)?;
 
-        let tokens = [("input", tasks.input_tokens), ("output", tasks.output_tokens)];
+        let tokens =
+            [("input", sum(&|day| day.input_tokens)), ("output", sum(&|day| day.output_tokens))];
         self.counters("model_tokens_total", "Tokens that tasks took.", "direction", tokens)?;
-        self.counter("model_cost_dollars_total", "What they cost, where it is known.", tasks.cost)
+        let cost = days.iter().fold(0.0, |cost, day| cost + day.cost);
+        self.counter("model_cost_dollars_total", "What they cost, where it is known.", cost)
     }
 
     fn mesh(&self, Figures { friends, bundles, transfers, .. }: &Figures) -> Result<()> {

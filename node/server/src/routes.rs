@@ -1,5 +1,7 @@
 //! Every route, as the use case behind it.
 
+use std::sync::Arc;
+
 use api::{
     Call, Done, Kind,
     audit::ExportAudit,
@@ -16,11 +18,14 @@ use node::{Actor, Node};
 use crate::{
     call::{UseCase, handle, reply},
     events, files, guard, mcp, openapi,
+    traffic::{self, Traffic},
 };
 
 /// All that the daemon serves.
-pub(crate) fn daemon_router(node: Node) -> Router {
-    router(node.clone(), mcp::routes(node))
+pub(crate) fn daemon_router(node: Node, traffic: Arc<Traffic>) -> Router {
+    let more = mcp::routes(node.clone()).merge(traffic.metrics.routes());
+    // Last, so that it is around every route and every guard.
+    router(node, more).layer(middleware::from_fn_with_state(traffic, traffic::watch))
 }
 
 /// The API of `node`, with `more` behind the same guards.
@@ -33,7 +38,7 @@ pub(crate) fn router(node: Node, more: Router<Node>) -> Router {
         .route(ExportAudit::PATH, get(files::export_audit))
         .route(FollowEvents::SSE, get(events::server_sent))
         .route(FollowEvents::WEBSOCKET, get(events::websocket))
-        .route("/api/openapi.json", get(async move || Json(openapi::document(&described))))
+        .route(openapi::PATH, get(async move || Json(openapi::document(&described))))
         .fallback(async || {
             reply::<Done>(Err(Kind::NotFound.error("there is no such route").hint(SEE_ROUTES)))
         })

@@ -169,7 +169,7 @@ impl Node {
     ) -> Result<VerifiedBundle> {
         let bundle = release.bundle();
         self.ledger.feed.mention(EventKind::TransferStarted, &bundle);
-        let downloaded = download.await;
+        let downloaded = self.transfers.count(release.size, download).await;
         report(match downloaded {
             // The change that takes the content in makes it durable, at no further cost.
             Ok(_) => self.ledger.jot(|it| feed::record(it, EventKind::TransferFinished, &bundle)),

@@ -26,7 +26,8 @@ use super::{
     yaml_edit,
 };
 use crate::{
-    Error, Proxies, RateLimits, Result, bundles::GitSettings, lock, meaning::QdrantServer, random, tasks::TaskSettings,
+    Error, Proxies, RateLimits, Result, bundles::GitSettings, lock, meaning::QdrantServer, random,
+    tasks::TaskSettings,
 };
 
 pub(super) const TEMPLATE: &str = "# Every key is optional. docs/cli.md lists them.\n";

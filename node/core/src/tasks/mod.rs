@@ -32,6 +32,7 @@ pub(crate) use self::{
     record::{any, index_all, is_seen_by, pinned, whole_id},
     scheduler::Scheduler,
     settings::TaskSettings,
+    stats::all_days,
 };
 use crate::{
     Actor, Error, Node, Result, access, audit::Note, bundles::Among, resolve::check_intent,

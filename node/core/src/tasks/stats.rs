@@ -5,7 +5,7 @@ use api::{
     tasks::{Outcome, RiskLevel, Task},
 };
 use jiff::{Timestamp, ToSpan, civil::Date, tz::TimeZone};
-use store::records::{Change, Table};
+use store::records::{Change, Table, View};
 
 use crate::{Actor, Error, Node, Result};
 
@@ -23,6 +23,11 @@ impl Node {
         let dates = (0..i64::from(days)).rev().map(|back| today - back.days());
         dates.map(|date| Ok(DAYS.get(&view, &date.to_string())?.unwrap_or(blank(date)))).collect()
     }
+}
+
+/// The figures of every day.
+pub(crate) fn all_days(view: &impl View) -> Result<Vec<Day>> {
+    Ok(DAYS.all(view)?)
 }
 
 /// Takes in what has become of each task, given what it was before.

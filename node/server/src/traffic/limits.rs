@@ -67,7 +67,11 @@ impl Caller {
 
 impl Allowance {
     fn new(of: &'static str, a_minute: NonZeroU32) -> Self {
-        Self { of, quota: Quota::per_minute(a_minute), callers: LruCache::sparse(REMEMBERED).into() }
+        Self {
+            of,
+            quota: Quota::per_minute(a_minute),
+            callers: LruCache::sparse(REMEMBERED).into(),
+        }
     }
 
     /// Counts one request.

@@ -10,7 +10,12 @@ use std::{
     time::Instant,
 };
 
-use api::{Call, Error, Kind, access::Rank, auth::{ChangePassword, Enter, Login}, demo::Redeem};
+use api::{
+    Call, Error, Kind,
+    access::Rank,
+    auth::{ChangePassword, Enter, Login},
+    demo::Redeem,
+};
 use axum::{
     extract::{ConnectInfo, MatchedPath, Request, State},
     middleware::Next,
