@@ -45,7 +45,7 @@ pub mod trust;
 pub mod users;
 
 pub use call::{Call, Done, Envelope};
-pub use client::{Client, Transport};
+pub use client::{Arriving, Client, Failure, Transport};
 pub use error::{Details, Error, Kind};
 pub use remote::Remote;
 

@@ -1,6 +1,6 @@
 //! Tasks, and the gate that they run under.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{collections::BTreeSet, fmt, path::PathBuf};
 
 use gate::Assessment;
 pub use gate::{Finding, Reason, RiskLevel};
@@ -19,7 +19,7 @@ calls! {
         const STATUS: StatusCode = StatusCode::CREATED;
         const QUERY: &[&str] = &["wait"];
     };
-    GET "/api/tasks" ListTasks => Vec<Task>, for Admin;
+    GET "/api/tasks" ListTasks => Vec<Task>, for Demo;
     GET "/api/tasks/{id}" GetTask => Task, for Demo;
     GET "/api/tasks/{id}/progress" WatchTask => Progress, for Demo;
     GET "/api/transcript" GetTranscript => Transcript, for Admin;
@@ -142,7 +142,28 @@ pub enum Outcome {
     DeadLetter,
 }
 
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
 impl Outcome {
+    /// Every one.
+    pub const ALL: [Self; 11] = [
+        Self::Answered,
+        Self::Uncovered,
+        Self::NeedsConsent,
+        Self::NeedsFolder,
+        Self::Held,
+        Self::Rejected,
+        Self::Cancelled,
+        Self::OutOfBudget,
+        Self::Looping,
+        Self::Failed,
+        Self::DeadLetter,
+    ];
+
     /// The status of a task with this outcome.
     pub fn status(self) -> Status {
         match self {
@@ -249,7 +270,7 @@ impl CreateTask {
 }
 
 /// List the tasks that you may see and that pass every filter given, the newest first.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ListTasks {
     /// Only the dead letters that were not yet retried or cancelled.
     #[serde(default)]

@@ -1,6 +1,6 @@
 // The node renders every page. This sends the forms, and keeps the page up to date in place.
 
-/** @typedef {{say?: string, go?: string, show?: string, proof?: string, error?: string}} Next */
+/** @typedef {{say?: string, go?: string, show?: string, proof?: string, error?: string, details?: {hint?: string}}} Next */
 
 const byId = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
 const parse = (/** @type {string} */ html) => new DOMParser().parseFromString(html, "text/html");
@@ -150,8 +150,9 @@ async function send(form, button) {
   } finally {
     form.ariaBusy = null;
   }
-  if (next.error && fault?.isConnected) fault.value = next.error;
-  else if (next.error) toast(next.error, "bad");
+  const refusal = [next.error, next.details?.hint].filter(Boolean).join("; ");
+  if (refusal && fault?.isConnected) fault.value = refusal;
+  else if (refusal) toast(refusal, "bad");
   else proceed(form, next);
 }
 

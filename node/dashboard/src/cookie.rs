@@ -11,6 +11,7 @@ use aes_gcm::{
 use data_encoding::BASE64URL_NOPAD;
 use http::{HeaderMap, header};
 use jiff::Timestamp;
+use node::Node;
 use protocol::Digest;
 
 #[derive(Clone)]
@@ -21,7 +22,8 @@ pub(crate) struct Jar {
 }
 
 impl Jar {
-    pub(crate) fn new(key: [u8; 32]) -> Self {
+    pub(crate) fn of(node: &Node) -> Self {
+        let key = node.derived_key("bundlefabric dashboard cookie");
         Self { key, name: format!("bundlefabric-{}", &Digest::of(&key).hex()[..10]) }
     }
 

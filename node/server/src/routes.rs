@@ -1,8 +1,12 @@
 //! Every route, as the use case behind it.
 
+use std::sync::Arc;
+
 use api::{
     Call, Done, Kind,
+    audit::ExportAudit,
     contents::{Download, UPLOADS},
+    events::FollowEvents,
 };
 use axum::{
     Extension, Json, Router, middleware,
@@ -13,12 +17,18 @@ use node::{Actor, Node};
 
 use crate::{
     call::{UseCase, handle, reply},
-    files, guard, mcp, openapi,
+    events, files, guard, local, mcp, openapi,
+    traffic::{self, Traffic},
 };
 
 /// All that the daemon serves.
-pub(crate) fn daemon_router(node: Node) -> Router {
-    router(node.clone(), mcp::routes(node))
+pub(crate) fn daemon_router(node: Node, traffic: Arc<Traffic>) -> Router {
+    let more = mcp::routes(node.clone()).merge(traffic.metrics.routes());
+    let api = router(node.clone(), more);
+    let pages = dashboard::routes(node.clone(), local::client(api.clone(), ""), api.clone())
+        .route_layer(middleware::from_fn_with_state(node, guard::host_and_origin));
+    // Last, so that it is around every route and every guard.
+    api.merge(pages).layer(middleware::from_fn_with_state(traffic, traffic::watch))
 }
 
 /// The API of `node`, with `more` behind the same guards.
@@ -28,7 +38,10 @@ pub(crate) fn router(node: Node, more: Router<Node>) -> Router {
         .merge(more)
         .route(UPLOADS, post(files::upload))
         .route(Download::PATH, get(files::download))
-        .route("/api/openapi.json", get(async move || Json(openapi::document(&described))))
+        .route(ExportAudit::PATH, get(files::export_audit))
+        .route(FollowEvents::SSE, get(events::server_sent))
+        .route(FollowEvents::WEBSOCKET, get(events::websocket))
+        .route(openapi::PATH, get(async move || Json(openapi::document(&described))))
         .fallback(async || {
             reply::<Done>(Err(Kind::NotFound.error("there is no such route").hint(SEE_ROUTES)))
         })
@@ -103,6 +116,7 @@ fn routes() -> Routes {
         .add(Node::update_task)
         .add(Node::cancel_task)
         .add(Node::retry_task)
+        .add(Node::stats)
         .add(Node::list_agents)
         .add(Node::claim_task)
         .add(Node::post_result)
