@@ -9,6 +9,7 @@ mod circles;
 mod config;
 mod crowd;
 mod daemon;
+mod dashboard;
 mod demo;
 mod doctor;
 mod embedders;
