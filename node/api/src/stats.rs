@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use crate::tasks::Outcome;
 
 calls! {
-    GET "/api/stats" GetStats => Vec<Day>;
+    GET "/api/stats" GetStats => Vec<Day>, for Admin;
 }
 
 /// Read the figures of the last days, the oldest first. A day without tasks is listed too.

@@ -2,7 +2,7 @@
 
 use api::{
     Kind,
-    access::Scope,
+    access::Rank,
     audit::{AuditEntry, AuditFormat, ExportAudit},
 };
 use bytes::Bytes;
@@ -41,7 +41,7 @@ impl Node {
         actor: &Actor,
         ExportAudit { format }: ExportAudit,
     ) -> Result<impl Stream<Item = Result<Bytes>> + use<>> {
-        actor.may(Scope::Owner)?;
+        actor.may(Rank::Admin)?;
         let (ledger, last) = (self.ledger.clone(), AUDIT.last(&self.ledger.read()?)?);
         Ok(stream::iter((0..=last / BATCH).map(move |batch| {
             let numbers = Vec::from_iter(batch * BATCH..(last + 1).min((batch + 1) * BATCH));

@@ -18,6 +18,7 @@ mod leaks;
 mod list;
 mod memory;
 mod mirror;
+mod open;
 mod publish;
 mod rate;
 mod reference;
@@ -44,6 +45,7 @@ pub(crate) use self::{
     follow::forget_publisher,
     history::GitSettings,
     list::lacking_tools,
+    open::openness_of,
     reference::Among,
     shelf::{Listed, Shelf},
     sites::{Occasion, remembered},

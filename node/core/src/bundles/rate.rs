@@ -1,11 +1,11 @@
 //! `rate`: the owner's opinion of a bundle.
 
-use api::{bundles::Bundle, evaluate::Rate};
+use api::{bundles::Bundle, evaluate::Rate, events::EventKind};
 use protocol::BundleKey;
 use store::records::{Table, View};
 
 use super::Among;
-use crate::{Actor, Error, Node, Result, audit::Note};
+use crate::{Actor, Error, Node, Result, audit::Note, feed};
 
 /// By bundle, so that it lasts over its releases.
 const RATINGS: Table<str, u8> = Table::new("library.ratings");
@@ -21,6 +21,7 @@ impl Node {
                 1..=5 => RATINGS.put(change, &key.bundle.to_string(), &stars)?,
                 _ => return Err(Error::invalid("a rating is from 1 to 5, or 0 for none")),
             }
+            feed::record_bundle(change, EventKind::BundleChanged, &key.bundle)?;
             self.ledger.audit(change, Note::new(actor.name(), "bundle.rated", detail))
         })?;
         self.viewer()?.describe(&key)

@@ -148,7 +148,7 @@ impl Record {
     /// Refuses another's task to anyone but the owner.
     pub(super) fn of(self, actor: &Actor) -> Result<Self> {
         let others = || Error::new(Kind::Forbidden, "that task was made with another token");
-        (actor.is_owner() || self.actor.name() == actor.name()).then_some(self).ok_or_else(others)
+        (actor.is_owner() || self.actor == *actor).then_some(self).ok_or_else(others)
     }
 
     /// Likewise, but that the agent which it is assigned to may see it too.
