@@ -4,6 +4,7 @@ mod agent;
 mod ask;
 #[cfg(target_os = "linux")]
 mod at_login;
+mod audited;
 mod bundles;
 mod circles;
 mod config;

@@ -147,7 +147,8 @@ fn a_formula_in_the_csv_stays_text_and_the_json_lines_stay_as_signed() -> Result
     assert_eq!(node.ok(&["audit", "export", "--format", "csv"])?.stdout.lines().count(), 1);
     let formula = "=SUM(1,2) \"quoted\",\nrm -r photos";
     node.ok(&["start"])?;
-    let (_, reply) = call(&node, "POST /api/gate/hook/holds", &json!(HOLD))?;
+    let (_, reply) =
+        call(&node, "POST /api/gate/hook/holds", &json!({"action": formula, "findings": []}))?;
     let csv = node.ok(&["audit", "export", "--format", "csv"])?.stdout;
     let mut rows = csv::Reader::from_reader(csv.as_bytes());
     let (columns, row) =

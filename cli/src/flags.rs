@@ -1,6 +1,6 @@
 //! Values that flags take.
 
-use jiff::{Timestamp, civil::Date, tz::TimeZone};
+use jiff::Timestamp;
 use serde::de::{DeserializeOwned, IntoDeserializer, value::Error};
 
 /// A variant as the API spells it, in either case, with `-` or `_`.
@@ -11,6 +11,6 @@ pub(crate) fn variant<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
 
 /// A time with its offset, or the start of a day by UTC.
 pub(crate) fn time(text: &str) -> Result<Timestamp, &'static str> {
-    let day = || Date::strptime("%F", text)?.to_zoned(TimeZone::UTC).map(|it| it.timestamp());
+    let day = || format!("{text}T00:00:00Z").parse();
     text.parse().or_else(|_| day()).map_err(|_| "write it as 2027-01-31 or 2027-01-31T14:00:00Z")
 }

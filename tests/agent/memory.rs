@@ -51,6 +51,7 @@ fn a_lesson_gets_into_a_bundle_only_when_it_is_kept_and_stays_through_a_refresh(
 
     let [lesson]: [Lesson; 1] = node.json(&["memory", "list", "--bundle", "notes"])?;
     let draft: Bundle = node.json(&["memory", "keep", &lesson.id, "--title", "Restoring"])?;
+    assert_has(&node.ok(&["audit", "list", "--limit", "1"])?.stdout, "bundle.drafted");
     assert_eq!(draft.version.to_string(), "0.1.1");
     world.write("notes/more.md", "# More\n\nTapes are blue.\n")?;
     node.ok(&["refresh", "notes"])?;

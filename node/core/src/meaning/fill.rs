@@ -35,13 +35,6 @@ impl Node {
     /// Makes the missing vectors while the caller waits.
     pub async fn embed(&self, actor: &Actor, _: Embed) -> Result<Embedding> {
         let total = self.unembedded().await?;
-        if total > 0 {
-            self.ledger.note(Note::new(
-                actor.name(),
-                "search.embedded",
-                format!("{total} texts"),
-            ))?;
-        }
         let progress = self.activities.count("making it searchable by meaning".into(), total);
         let show = async {
             let Some(setting) = self.meanings.setting()? else { return Ok(()) };
@@ -58,6 +51,7 @@ impl Node {
             ended = self.fill_vectors() => ended?,
             Err::<(), _>(failed) = show => return Err(failed),
         }
+        self.ledger.note(Note::new(actor.name(), "search.embedded", format!("{total} texts")))?;
         self.embedder(actor, GetEmbedder {}).await
     }
 
