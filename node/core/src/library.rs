@@ -90,12 +90,9 @@ pub(crate) fn install(
     let draft = catalog::card(change, &key)?.is_none().then(|| Card::new(release, None));
     let same = installed(change, &key.bundle)?.filter(|it| it.release == key);
     let origin = origin.or(same.and_then(|same| same.origin));
-    feed::record(change, EventKind::BundleInstalled, &key.bundle)?;
-    Ok(INSTALLED.put(
-        change,
-        &key.bundle.to_string(),
-        &Installed { release: key, draft, origin },
-    )?)
+    let bundle = key.bundle.clone();
+    INSTALLED.put(change, &bundle.to_string(), &Installed { release: key, draft, origin })?;
+    feed::record_bundle(change, EventKind::BundleInstalled, &bundle)
 }
 
 /// Leaves `bundle` with no installed release. Its releases are held until they are forgotten.

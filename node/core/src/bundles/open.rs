@@ -1,11 +1,11 @@
 //! Which bundles users may see and run: what a manifest says, unless an admin has said otherwise.
 
-use api::{Kind, bundles::Bundle, users::OpenBundle};
+use api::{Kind, bundles::Bundle, events::EventKind, users::OpenBundle};
 use protocol::{BundleKey, Openness, VerifiedRelease};
 use store::records::{Change, Table, View};
 
 use super::{Among, Listed, Shelf};
-use crate::{Actor, Error, Node, Result, audit::Note, installs::Pins, library};
+use crate::{Actor, Error, Node, Result, audit::Note, feed, installs::Pins, library};
 
 /// An admin's word. By bundle, so that it lasts over its releases.
 const OPENED: Table<str, Openness> = Table::new("library.opened");
@@ -27,6 +27,7 @@ impl Node {
                 Some(openness) => OPENED.put(change, &bundle, &openness)?,
                 None => OPENED.remove(change, &bundle)?,
             }
+            feed::record_bundle(change, EventKind::BundleChanged, &listed.bundle())?;
             self.ledger
                 .audit(change, Note::new(actor.name(), event, format!("{reference}, {whom}")))
         })?;
@@ -58,12 +59,16 @@ pub(super) fn openness(view: &impl View, release: &Listed) -> Result<Openness> {
     }
 }
 
+/// That of the installed release of `bundle`.
+pub(crate) fn openness_of(view: &impl View, bundle: &BundleKey) -> Result<Openness> {
+    Shelf::load(view, bundle)?.installed().map_or(Ok(Openness::Owner), |it| openness(view, it))
+}
+
 /// The releases that are at `least` that open.
 pub(super) fn opened(view: &impl View, least: Openness) -> Result<Pins> {
     let mut open = Pins::new();
     for library::Installed { release, .. } in library::all(view)? {
-        let listed = Shelf::load(view, &release.bundle)?.installed().cloned();
-        if listed.map(|it| openness(view, &it)).transpose()? >= Some(least) {
+        if openness_of(view, &release.bundle)? >= least {
             open.insert(release.bundle.clone(), release);
         }
     }
