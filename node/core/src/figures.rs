@@ -80,8 +80,8 @@ impl Node {
         blocking(|| {
             let (view, friends) = (self.ledger.read()?, self.friends()?);
             let friends = |state| friends.iter().filter(|it| it.state == state).count() as u64;
-            let held = tasks::held(&view)?;
-            let oldest = held.iter().filter_map(|task| task.gate.blocked_at).min();
+            let held = tasks::held_since(&view)?;
+            let oldest = held.iter().copied().min();
             let waited =
                 oldest.and_then(|since| Timestamp::now().duration_since(since).try_into().ok());
             Ok(Figures {

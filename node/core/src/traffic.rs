@@ -29,7 +29,7 @@ impl Default for RateLimits {
 }
 
 /// `api_proxies:` in the config: those who are believed about whose request they pass on.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(try_from = "Vec<String>")]
 pub struct Proxies(Vec<IpNet>);
 

@@ -123,6 +123,12 @@ pub(crate) fn holds(view: &impl View) -> Result<usize> {
     Ok(numbers(view, &held, 1..u64::MAX, Order::Rising, usize::MAX)?.len())
 }
 
+/// Since when each of them has waited.
+pub(crate) fn held_since(view: &impl View) -> Result<Vec<jiff::Timestamp>> {
+    let held = all(view, Trait::Outcome(Outcome::Held))?;
+    Ok(held.iter().map(|it| it.task.gate.blocked_at.unwrap_or(it.task.updated_at)).collect())
+}
+
 /// The page that `call` asks for, as `actor` may see it.
 pub(super) fn list(view: &impl View, actor: &Actor, call: &ListTasks) -> Result<Vec<Task>> {
     let limit = crate::page_size(call.limit.unwrap_or(100))?;

@@ -28,7 +28,7 @@ use api::{
 
 use self::record::Record;
 pub(crate) use self::{
-    index::holds,
+    index::{held_since, holds},
     record::{any, index_all, is_seen_by, pinned, whole_id},
     scheduler::Scheduler,
     settings::TaskSettings,

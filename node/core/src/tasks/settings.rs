@@ -6,7 +6,7 @@ use agent::Budget;
 use protocol::Manifest;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct TaskSettings {
     pub at_once: NonZeroUsize,

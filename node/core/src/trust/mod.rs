@@ -28,7 +28,7 @@ use protocol::{Audience, PublicKey, Standing, next_sequence};
 use store::records::Table;
 use tokio::sync::watch;
 
-pub(crate) use roster::{Entry, ME, Roster, STRANGER};
+pub(crate) use roster::{Entry, ME, Roster};
 
 use crate::{
     Error, Result, audit::Note, bundles::forget_publisher, catalog, feed, home, ledger::Ledger,

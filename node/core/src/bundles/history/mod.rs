@@ -17,7 +17,7 @@ use crate::{Error, Node, Result, catalog};
 const UNPUSHED: Table<str, Statement> = Table::new("history.unpushed");
 
 /// `git` in the config.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct GitSettings {
     remote: String,
