@@ -23,9 +23,9 @@ pub(crate) enum Event {
 pub(crate) fn record(change: &Change, event: &Event) -> Result<()> {
     EVENTS.append(change, event)?;
     match event {
-        Event::Announced(bundle) => feed::record(change, EventKind::BundleAnnounced, bundle),
-        Event::Revoked(bundle) => feed::record(change, EventKind::BundleRevoked, bundle),
-        Event::Removed(bundle) => feed::record(change, EventKind::BundleRemoved, bundle),
+        Event::Announced(bundle) => feed::record_bundle(change, EventKind::BundleAnnounced, bundle),
+        Event::Revoked(bundle) => feed::record_bundle(change, EventKind::BundleRevoked, bundle),
+        Event::Removed(bundle) => feed::record_bundle(change, EventKind::BundleRemoved, bundle),
         // Content may be stored for a project or a task, with nothing installed.
         Event::Stored(_) => Ok(()),
     }

@@ -30,6 +30,7 @@ impl Ledger {
             if format < 2 {
                 catalog::tag_all(change, identity.key.public())?;
             }
+            feed::note_installed(change)?;
             tasks::index_all(change)?;
             audit::index_all(change)
         })?;

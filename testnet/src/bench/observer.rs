@@ -10,6 +10,7 @@ use std::{
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::connection::Connection;
 use crate::{Error, Node, Result, program::wait_at_pace};
 
 /// A debug build needs this long for the largest catalog.
@@ -27,6 +28,11 @@ impl<'a> Observer<'a> {
         let address = node.status()?.api.trim_start_matches("http://").into();
         let token = fs::read_to_string(node.home().join("token"))?.trim().into();
         Ok(Self { node, address, token })
+    }
+
+    /// A connection as the owner, for many requests.
+    pub(super) fn connect(&self) -> Result<Connection> {
+        Connection::open(&self.address, &format!("Authorization: Bearer {}", self.token))
     }
 
     /// Returns once its catalog has the bundle. It looks again after each `pause`.

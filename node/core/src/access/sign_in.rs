@@ -86,7 +86,8 @@ impl Node {
     }
 
     /// Makes a code with which a browser signs in as the owner, so that it never sees the token.
-    pub async fn create_ticket(&self, _: &Actor, _: CreateTicket) -> Result<Ticket> {
+    pub async fn create_ticket(&self, actor: &Actor, _: CreateTicket) -> Result<Ticket> {
+        self.ledger.note(Note::new(actor.name(), "ticket.created", String::new()))?;
         Ok(self.tickets.issue(Timestamp::now()))
     }
 
