@@ -28,10 +28,11 @@ use api::{
 
 use self::record::Record;
 pub(crate) use self::{
-    index::holds,
+    index::{held_since, holds},
     record::{any, index_all, is_seen_by, pinned, whole_id},
     scheduler::Scheduler,
     settings::TaskSettings,
+    stats::all_days,
 };
 use crate::{
     Actor, Error, Node, Result, access, audit::Note, bundles::Among, resolve::check_intent,
