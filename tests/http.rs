@@ -29,11 +29,13 @@ pub(crate) fn send_to(api: &str, route: &str, headers: &str, body: &str) -> Resu
     Ok((head[9..12].parse()?, serde_json::from_str(body)?))
 }
 
+/// The owner's token.
+pub(crate) fn owner(node: &Node) -> Result<String> {
+    Ok(fs::read_to_string(node.home().join("token"))?.trim().into())
+}
+
 fn bearer(node: &Node) -> Result<String> {
-    Ok(format!(
-        "Authorization: Bearer {}\r\n",
-        fs::read_to_string(node.home().join("token"))?.trim()
-    ))
+    Ok(format!("Authorization: Bearer {}\r\n", owner(node)?))
 }
 
 /// Calls a route such as `GET /api`, as the owner.

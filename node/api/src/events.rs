@@ -37,6 +37,9 @@ pub enum EventKind {
     BundleAnnounced,
     #[serde(rename = "bundle.installed")]
     BundleInstalled,
+    /// It was rated, or opened or closed to users.
+    #[serde(rename = "bundle.changed")]
+    BundleChanged,
     #[serde(rename = "bundle.revoked")]
     BundleRevoked,
     #[serde(rename = "bundle.removed")]

@@ -11,13 +11,7 @@ use protocol::{Audience, BundleKey, NodeName, PublicKey, ReleaseKey, Standing};
 use store::records::Snapshot;
 
 use super::{Listed, Shelf, follow, open, rate};
-use crate::{
-    Actor, Error, Node, Result,
-    installs::Pins,
-    library,
-    resolve::tps,
-    trust::{ME, Roster, STRANGER},
-};
+use crate::{Actor, Error, Node, Result, installs::Pins, library, resolve::tps, trust::Roster};
 
 /// One consistent look at the records, with the friends and settings of that moment.
 pub(crate) struct Viewer {
@@ -99,15 +93,11 @@ impl Viewer {
 
     /// The owner's name for a publisher. What a release calls its publisher is never used for this.
     pub(crate) fn publisher(&self, key: PublicKey) -> String {
-        match self.roster.friend(key) {
-            _ if key == self.me => ME.into(),
-            Some(friend) => friend.label(),
-            None => format!("{STRANGER}{}", &key.hex()[..16]),
-        }
+        self.roster.publisher(self.me, key)
     }
 
     pub(crate) fn reference(&self, bundle: &BundleKey) -> String {
-        format!("{}/{}", self.publisher(bundle.publisher), bundle.id)
+        self.roster.reference(self.me, bundle)
     }
 
     /// The reference and the version, as messages name a release.
