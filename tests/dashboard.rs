@@ -35,7 +35,10 @@ impl Reply {
 fn send(node: &Node, route: &str, headers: &str, form: &str) -> Result<Reply> {
     let mut stream = TcpStream::connect(node.status()?.api.trim_start_matches("http://"))?;
     let length = form.len();
-    write!(stream, "{route} HTTP/1.0\r\nHost: localhost\r\n{headers}Content-Length: {length}\r\n\r\n{form}")?;
+    write!(
+        stream,
+        "{route} HTTP/1.0\r\nHost: localhost\r\n{headers}Content-Length: {length}\r\n\r\n{form}"
+    )?;
     let mut reply = String::new();
     stream.read_to_string(&mut reply)?;
     let (head, body) = reply.split_once("\r\n\r\n").context("a reply has a head")?;
@@ -159,7 +162,12 @@ fn a_user_is_neither_shown_nor_given_what_is_for_admins() -> Result<()> {
     node.ok(&["add", "job"])?;
     let held: api::tasks::Task = node.json_exiting(4, RUN_JOB)?;
     call(&node, "POST /api/users", &json!({"name": "ana", "password": "correct horse"}))?;
-    let user = Session::of(&send(&node, "POST /login", FROM_A_SCRIPT, "name=ana&password=correct+horse")?)?;
+    let user = Session::of(&send(
+        &node,
+        "POST /login",
+        FROM_A_SCRIPT,
+        "name=ana&password=correct+horse",
+    )?)?;
 
     for path in PAGES {
         let page = user.get(&node, path)?;

@@ -124,6 +124,7 @@ const TABLE: &[(&str, &[&str])] = &[
     ("PUT /api/tasks/{id}", ADMINS),
     ("POST /api/tasks/{id}/cancel", SIGNED_IN),
     ("GET /api/tasks/{id}/progress", SIGNED_IN),
+    ("GET /api/tasks/{id}/steps", SIGNED_IN),
     ("POST /api/tasks/{id}/result", AGENTS),
     ("POST /api/tasks/{id}/retry", SIGNED_IN),
     ("GET /api/tokens", OWNER),

@@ -30,7 +30,9 @@ impl Ui {
         let url = format!("{base}/enter#{}", ticket.code);
         let is_wanted = !self.no_browser && !out.json && has_screen();
         if is_wanted && open::that_detached(&url).is_ok() {
-            out.aside(format_args!("opening {base} in your browser; if nothing appears, open this within a minute:"));
+            out.aside(format_args!(
+                "opening {base} in your browser; if nothing appears, open this within a minute:"
+            ));
         } else {
             out.aside("open this in a browser within a minute; it signs you in once:");
         }
@@ -41,5 +43,6 @@ impl Ui {
 /// Without one, a browser for the terminal would start, and spend the code.
 fn has_screen() -> bool {
     let is_set = |name| env::var_os(name).is_some_and(|it| !it.is_empty());
-    cfg!(target_os = "macos") || ["DISPLAY", "WAYLAND_DISPLAY", "WSL_DISTRO_NAME"].into_iter().any(is_set)
+    cfg!(target_os = "macos")
+        || ["DISPLAY", "WAYLAND_DISPLAY", "WSL_DISTRO_NAME"].into_iter().any(is_set)
 }

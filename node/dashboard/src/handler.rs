@@ -29,7 +29,8 @@ where
             Ok(fields) => render(visit.clone(), fields).await,
             Err(error) => Err(error),
         };
-        let status = page.as_ref().map_or_else(|error| error.kind().status(), |_| http::StatusCode::OK);
+        let status =
+            page.as_ref().map_or_else(|error| error.kind().status(), |_| http::StatusCode::OK);
         let page = page.unwrap_or_else(|error| Page::of_error(&error));
         (status, Html(page.framed(&visit, section).await.into_string()))
     })

@@ -15,8 +15,8 @@ mod scheduler;
 mod seed;
 mod settings;
 mod slots;
-mod steps;
 mod stats;
+mod steps;
 mod transcript;
 
 use api::{

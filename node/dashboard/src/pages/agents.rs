@@ -27,10 +27,13 @@ pub(super) fn routes() -> Router<Site> {
 }
 
 fn added(token: Token) -> Next {
-    Next::show("Give this token to the agent", html! {
-        p { "With it, " (token.name) " claims its tasks and posts their results. It is shown only now." }
-        (copyable("Token", &token.token.unwrap_or_default()))
-    })
+    Next::show(
+        "Give this token to the agent",
+        html! {
+            p { "With it, " (token.name) " claims its tasks and posts their results. It is shown only now." }
+            (copyable("Token", &token.token.unwrap_or_default()))
+        },
+    )
 }
 
 async fn show(visit: Visit, _: Nothing) -> Result<Page> {

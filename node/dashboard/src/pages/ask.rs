@@ -40,7 +40,8 @@ async fn ask(visit: Visit, Asked { intent, conversation, bundle }: Asked) -> Res
         Some(name) => name,
         None => format!("{}{:08x}", own_prefix(&visit).await?, uuid::Uuid::new_v4().as_fields().0),
     });
-    let task = visit.call(CreateTask { conversation, bundle, ..CreateTask::asking(&intent) }).await?;
+    let task =
+        visit.call(CreateTask { conversation, bundle, ..CreateTask::asking(&intent) }).await?;
     Ok(Next::go(place_of(&task)))
 }
 
@@ -57,7 +58,8 @@ pub(super) fn place_of(task: &Task) -> String {
 }
 
 async fn show(visit: Visit, asked: Asked) -> Result<Page> {
-    let mut bundles = visit.call(ListBundles { limit: Some(200), ..ListBundles::default() }).await?;
+    let mut bundles =
+        visit.call(ListBundles { limit: Some(200), ..ListBundles::default() }).await?;
     let has_any = !bundles.is_empty();
     bundles.retain(|it| it.state == State::Installed);
     let composer = composer(&asked, &bundles);
@@ -132,7 +134,8 @@ fn start(visit: &Visit, composer: Markup, has_bundles: bool, recent: &[Task]) ->
 }
 
 fn composer(asked: &Asked, bundles: &[Bundle]) -> Markup {
-    let hint = if asked.conversation.is_some() { "Ask something more" } else { "Ask in your own words" };
+    let hint =
+        if asked.conversation.is_some() { "Ask something more" } else { "Ask in your own words" };
     let content = html! {
         (form::hidden("conversation", asked.conversation.as_deref().unwrap_or_default()))
         textarea name="intent" rows="1" required autofocus placeholder=(hint) aria-label="Your question" data-sends {}

@@ -20,7 +20,8 @@ use crate::{
 };
 
 const PAGE: usize = 40;
-const LEVELS: [RiskLevel; 4] = [RiskLevel::Low, RiskLevel::Medium, RiskLevel::High, RiskLevel::Critical];
+const LEVELS: [RiskLevel; 4] =
+    [RiskLevel::Low, RiskLevel::Medium, RiskLevel::High, RiskLevel::Critical];
 
 pub(super) fn routes() -> Router<Site> {
     let export = async |visit: Visit, RawQuery(query): RawQuery| {
@@ -33,13 +34,16 @@ pub(super) fn routes() -> Router<Site> {
 }
 
 fn verified(AuditHead { entries, head }: AuditHead) -> Next {
-    Next::show("The log is whole", html! {
-        (notice(Tone::Good, html! { "Every link and signature holds, up to entry " (grouped(entries)) "." }))
-        @if let Some(head) = head {
-            p { "Keep this hash somewhere else. With it, a later check also shows that no end was cut off." }
-            (copyable("Hash of the last entry", &head.to_string()))
-        }
-    })
+    Next::show(
+        "The log is whole",
+        html! {
+            (notice(Tone::Good, html! { "Every link and signature holds, up to entry " (grouped(entries)) "." }))
+            @if let Some(head) = head {
+                p { "Keep this hash somewhere else. With it, a later check also shows that no end was cut off." }
+                (copyable("Hash of the last entry", &head.to_string()))
+            }
+        },
+    )
 }
 
 /// That of the API, but with whole days of UTC for times.
@@ -98,7 +102,8 @@ async fn show(visit: Visit, filter: Filter) -> Result<Page> {
 fn entry(it: &AuditEntry) -> Markup {
     let list = |name, json: &str| {
         let items: Vec<serde_json::Value> = serde_json::from_str(json).unwrap_or_default();
-        let text = |item: &serde_json::Value| item.as_str().map_or_else(|| item.to_string(), String::from);
+        let text =
+            |item: &serde_json::Value| item.as_str().map_or_else(|| item.to_string(), String::from);
         html! { @if !items.is_empty() { (fact(name, html! { @for item in &items { div { (exact(&text(item))) } } })) } }
     };
     html! {

@@ -30,12 +30,19 @@ use crate::{
 };
 
 pub(super) fn routes() -> Router<Site> {
-    let built = async |visit: Visit, request: Request| build(visit, request).await.map(Json).map_err(Refusal);
-    Router::new().route("/bundles/build", page(Section::Bundles, show)).route("/do/build", post(built))
+    let built = async |visit: Visit, request: Request| {
+        build(visit, request).await.map(Json).map_err(Refusal)
+    };
+    Router::new()
+        .route("/bundles/build", page(Section::Bundles, show))
+        .route("/do/build", post(built))
 }
 
 fn allowed(visit: &Visit) -> Result<()> {
-    visit.can::<Build>().then_some(()).ok_or_else(|| Kind::Forbidden.error("only an admin builds bundles"))
+    visit
+        .can::<Build>()
+        .then_some(())
+        .ok_or_else(|| Kind::Forbidden.error("only an admin builds bundles"))
 }
 
 async fn show(visit: Visit, _: Nothing) -> Result<Page> {
@@ -75,7 +82,8 @@ async fn build(visit: Visit, request: Request) -> Result<Next> {
         None => None,
     };
     sources.extend(upload.clone());
-    let built = visit.call(Build { sources, clones: <_>::default(), name, version: None, no_model }).await;
+    let built =
+        visit.call(Build { sources, clones: <_>::default(), name, version: None, no_model }).await;
     if let Some(path) = upload {
         // If this fails, the node deletes it within the hour.
         visit.call(DiscardUpload { path }).await.ok();
@@ -103,7 +111,11 @@ impl Sent {
             .per_field(Limits::INTENT.max())
             .for_field("file", Limits::DOCUMENT.max());
         let constraints = multer::Constraints::new().size_limit(limits);
-        let mut parts = Multipart::with_constraints(request.into_body().into_data_stream(), boundary, constraints);
+        let mut parts = Multipart::with_constraints(
+            request.into_body().into_data_stream(),
+            boundary,
+            constraints,
+        );
 
         let mut zip = ZipWriter::new(tempfile::tempfile().map_err(unwritable)?);
         let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
@@ -114,7 +126,8 @@ impl Sent {
                 ("no_model", _) => sent.no_model = true,
                 ("source", _) => {
                     let text = part.text().await.map_err(invalid)?;
-                    sent.sources.extend(Some(text.trim()).filter(|it| !it.is_empty()).map(PathBuf::from));
+                    sent.sources
+                        .extend(Some(text.trim()).filter(|it| !it.is_empty()).map(PathBuf::from));
                 }
                 ("file", path) if !path.is_empty() => {
                     has_files = true;
@@ -136,7 +149,8 @@ async fn upload(visit: &Visit, mut zip: File) -> Result<PathBuf> {
     let body = Body::from_stream(ReaderStream::new(tokio::fs::File::from_std(zip)));
     let reply = visit.pass(http::Request::post(UPLOADS), body).await.into_body();
     let reply = axum::body::to_bytes(reply, usize::MAX).await.map_err(unwritable)?;
-    let Envelope::<Uploaded> { data, error, .. } = serde_json::from_slice(&reply).map_err(unwritable)?;
+    let Envelope::<Uploaded> { data, error, .. } =
+        serde_json::from_slice(&reply).map_err(unwritable)?;
     data.map(|it| it.path).ok_or_else(|| invalid(error.unwrap_or_default()))
 }
 

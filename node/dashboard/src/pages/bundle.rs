@@ -37,14 +37,19 @@ pub(super) fn routes() -> Router<Site> {
         .route("/do/publish", call::<Publish>(|all| told("Published", all.first())))
         .route("/do/revoke", call::<Revoke>(|it| told("Revoked", Some(&it))))
         .route("/do/remove", call::<Remove>(|_| Next::say("Removed").at("/bundles")))
-        .route("/do/unfollow", call::<Unfollow>(|_| Next::say("Later releases now wait for your consent")))
+        .route(
+            "/do/unfollow",
+            call::<Unfollow>(|_| Next::say("Later releases now wait for your consent")),
+        )
         .route("/do/open", call::<OpenBundle>(|_| Next::say("Saved")))
         .route("/do/rate", call::<Rate>(|it| Next::say(format!("Rated {}", it.reference))))
 }
 
 fn told(verb: &str, bundle: Option<&Bundle>) -> Next {
     Next::say(match bundle.and_then(|it| it.reach).filter(|it| it.friends > 0) {
-        Some(it) => format!("{verb}. It reached {} of {}.", it.reached, count(it.friends, "friend")),
+        Some(it) => {
+            format!("{verb}. It reached {} of {}.", it.reached, count(it.friends, "friend"))
+        }
         None => verb.into(),
     })
 }
@@ -107,15 +112,15 @@ fn is_own(bundle: &Bundle) -> bool {
 }
 
 fn controls(visit: &Visit, bundle: &Bundle, circles: &BTreeSet<String>) -> Markup {
-    let (named, is_installed) = (form::hidden("ref", &bundle.reference), bundle.state == State::Installed);
+    let (named, is_installed) =
+        (form::hidden("ref", &bundle.reference), bundle.state == State::Installed);
     let publish = html! {
         (named)
         (form::field("Audience", "Nobody outside it gets a byte. Whoever has fetched a release keeps it, unless you revoke it.", html! {
             select name="to" {
-                // First, since publishing again must not widen it unasked.
-                @if let Audience::Circle(last) = bundle.audience { option value=(last) { "The circle " (last) } } @else { option value="" { "As last time; at first, all your friends" } }
+                option value="" { "As last time; at first, all your friends" }
                 option value="friends" { "All your friends" }
-                @for circle in circles.iter().filter(|it| **it != bundle.audience.to_string()) { option value=(circle) { "The circle " (circle) } }
+                @for circle in circles { option value=(circle) { "The circle " (circle) } }
                 option value="public" { "The public" }
             }
         }))

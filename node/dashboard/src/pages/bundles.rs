@@ -2,10 +2,11 @@
 
 use api::{
     bundles::{Build, Bundle, Fetch, ListBundles, State},
-    resolve::{Passage, Resolve, Search},
+    resolve::{Passage, Search},
 };
 use axum::Router;
 use maud::{Markup, html};
+use protocol::Audience;
 use serde::Deserialize;
 
 use crate::{
@@ -60,17 +61,18 @@ async fn all(visit: &Visit, cursor: Option<String>) -> Result<Markup> {
 }
 
 async fn found(visit: &Visit, words: &str) -> Result<Markup> {
-    let resolve = Resolve { intent: words.into(), from: Vec::new(), project: None };
-    let candidates = visit.if_allowed(resolve).await?.map(|it| it.candidates).unwrap_or_default();
+    let (mut bundles, wanted) = (visit.call(ListBundles::default()).await?, words.to_lowercase());
+    bundles.retain(|it| {
+        let about = format!("{} {}", it.reference, it.description).to_lowercase();
+        wanted.split_whitespace().all(|word| about.contains(word))
+    });
     let search = Search { q: words.into(), bundle: None, limit: Some(15), project: None };
     let passages = visit.call(search).await?;
     Ok(html! {
-        @if candidates.is_empty() && passages.is_empty() {
+        @if bundles.is_empty() && passages.is_empty() {
             (empty(Icon::Search, "Nothing matches that", "Try fewer or other words. Only the passages of installed bundles are searched."))
         }
-        .badges {
-            @for it in &candidates { a.button href=(bundle_link(&it.reference)) { (Icon::Box) (it.reference) (state(it.state)) } }
-        }
+        .tiles { @for bundle in bundles.iter().take(PAGE) { (tile(visit, bundle)) } }
         @if !passages.is_empty() { .card.flush { @for passage in &passages { (hit(passage)) } } }
     })
 }
@@ -102,12 +104,15 @@ fn tile(visit: &Visit, bundle: &Bundle) -> Markup {
 }
 
 pub(super) fn audience(bundle: &Bundle) -> Markup {
-    badge(Tone::Plain, match bundle.audience {
-        protocol::Audience::Owner => "Draft".into(),
-        protocol::Audience::Circle(circle) => format!("Circle {circle}"),
-        protocol::Audience::Friends => "Friends".into(),
-        protocol::Audience::Public => "Public".into(),
-    })
+    badge(
+        Tone::Plain,
+        match bundle.audience {
+            Audience::Owner => "Draft".into(),
+            Audience::Circle(circle) => format!("Circle {circle}"),
+            Audience::Friends => "Friends".into(),
+            Audience::Public => "Public".into(),
+        },
+    )
 }
 
 pub(super) fn tps(bundle: &Bundle) -> Markup {

@@ -52,7 +52,8 @@ async fn file(visit: Visit, Place { reference, path, from, to }: Place) -> Resul
 }
 
 async fn diff(visit: Visit, call: Diff) -> Result<Page> {
-    let Difference { from, to, added, dropped, complete, files, findings } = visit.call(call).await?;
+    let Difference { from, to, added, dropped, complete, files, findings } =
+        visit.call(call).await?;
     let (name, none) = (format!("{}/{}", to.publisher, to.id), Permissions::default());
     let title = format!("Changes from {} to {}", from.version, to.version);
     let content = html! {

@@ -34,17 +34,36 @@ pub(super) fn routes() -> Router<Site> {
         .route("/account", page(Section::Account, account).post(change_password))
 }
 
-async fn sign_in<C: Call<Reply = Session>>(State(site): State<Site>, request: HeaderMap, form: Bytes) -> Reply {
+async fn sign_in<C: Call<Reply = Session>>(
+    State(site): State<Site>,
+    request: HeaderMap,
+    form: Bytes,
+) -> Reply {
     let call: C = fields(&form)?;
     Ok(begin(&site, &site.client.call(call).await?, &request, Next::go("/")))
 }
 
-async fn change_password(State(site): State<Site>, visit: Visit, request: HeaderMap, form: Bytes) -> Reply {
+async fn change_password(
+    State(site): State<Site>,
+    visit: Visit,
+    request: HeaderMap,
+    form: Bytes,
+) -> Reply {
     let call: ChangePassword = fields(&form)?;
-    Ok(begin(&site, &visit.call(call).await?, &request, Next::say("Your password is changed").at("/")))
+    Ok(begin(
+        &site,
+        &visit.call(call).await?,
+        &request,
+        Next::say("Your password is changed").at("/"),
+    ))
 }
 
-fn begin(site: &Site, Session { token, expires_at, .. }: &Session, request: &HeaderMap, next: Next) -> Response {
+fn begin(
+    site: &Site,
+    Session { token, expires_at, .. }: &Session,
+    request: &HeaderMap,
+    next: Next,
+) -> Response {
     let cookie = site.jar.keep(token, *expires_at, request);
     ([(SET_COOKIE, cookie)], Json(Next { proof: Some(proof(token)), ..next })).into_response()
 }
@@ -67,29 +86,49 @@ fn door(title: &str, content: Markup, other_ways: Markup) -> Html<String> {
 }
 
 fn name() -> Markup {
-    form::field("Name", "", html! { input name="name" required autofocus autocomplete="username" autocapitalize="none"; })
+    form::field(
+        "Name",
+        "",
+        html! { input name="name" required autofocus autocomplete="username" autocapitalize="none"; },
+    )
 }
 
 fn password(name: &str) -> Markup {
-    form::field("Password", "", html! { input type="password" name=(name) required autocomplete="current-password"; })
+    form::field(
+        "Password",
+        "",
+        html! { input type="password" name=(name) required autocomplete="current-password"; },
+    )
 }
 
 pub(super) fn new_password(label: &str) -> Markup {
-    form::field(label, "At least 8 characters.", html! { input type="password" name="password" required minlength="8" autocomplete="new-password"; })
+    form::field(
+        label,
+        "At least 8 characters.",
+        html! { input type="password" name="password" required minlength="8" autocomplete="new-password"; },
+    )
 }
 
 fn login() -> Html<String> {
     let fields = html! { (name()) (password("password")) (form::submit("Sign in")) };
-    door("Sign in to BundleFabric", form::post("/login", fields), html! {
-        "Is this node yours? " code { "bundlefabric ui" } " signs you in." br;
-        "Do you have an invite? " a href="/join" { "Redeem it" } "."
-    })
+    door(
+        "Sign in to BundleFabric",
+        form::post("/login", fields),
+        html! {
+            "Is this node yours? " code { "bundlefabric ui" } " signs you in." br;
+            "Do you have an invite? " a href="/join" { "Redeem it" } "."
+        },
+    )
 }
 
 /// The script takes the code from the address's fragment, and sends the form.
 fn enter() -> Html<String> {
     let fields = html! { input type="hidden" name="code" data-fragment="send"; p { "The link from " code { "bundlefabric ui" } " works once, within a minute." } };
-    door("Signing you in", form::post("/enter", fields), html! { a href="/login" { "Sign in with a password" } })
+    door(
+        "Signing you in",
+        form::post("/enter", fields),
+        html! { a href="/login" { "Sign in with a password" } },
+    )
 }
 
 fn join() -> Html<String> {
@@ -99,7 +138,11 @@ fn join() -> Html<String> {
         (new_password("Choose a password"))
         (form::submit("Start the demo"))
     };
-    door("Try BundleFabric", form::post("/join", fields), html! { "Have you been here before? " a href="/login" { "Sign in" } "." })
+    door(
+        "Try BundleFabric",
+        form::post("/join", fields),
+        html! { "Have you been here before? " a href="/login" { "Sign in" } "." },
+    )
 }
 
 async fn account(visit: Visit, _: Nothing) -> Result<Page> {

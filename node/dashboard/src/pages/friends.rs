@@ -37,11 +37,14 @@ pub(super) fn routes() -> Router<Site> {
 }
 
 fn invited(Invited { invite, reachable, .. }: Invited) -> Next {
-    Next::show("Send this to your friend", html! {
-        p { "It works once, within a week. They paste it under “Add a friend”." }
-        (copyable("Invite", &invite))
-        @if !reachable { (notice(Tone::Warn, "This node has no public address, so the invite works only within your own network.")) }
-    })
+    Next::show(
+        "Send this to your friend",
+        html! {
+            p { "It works once, within a week. They paste it under “Add a friend”." }
+            (copyable("Invite", &invite))
+            @if !reachable { (notice(Tone::Warn, "This node has no public address, so the invite works only within your own network.")) }
+        },
+    )
 }
 
 async fn show(visit: Visit, _: Nothing) -> Result<Page> {

@@ -25,10 +25,19 @@ const PAGE: usize = 50;
 pub(super) fn routes() -> Router<Site> {
     Router::new()
         .route("/users", page(Section::People, show))
-        .route("/do/user/add", call::<AddUser>(|it| Next::say(format!("{} can now sign in", it.name))))
-        .route("/do/user/role", call::<SetRole>(|it| Next::say(format!("{} is now {}", it.name, it.role))))
+        .route(
+            "/do/user/add",
+            call::<AddUser>(|it| Next::say(format!("{} can now sign in", it.name))),
+        )
+        .route(
+            "/do/user/role",
+            call::<SetRole>(|it| Next::say(format!("{} is now {}", it.name, it.role))),
+        )
         .route("/do/user/password", call::<SetPassword>(|_| Next::say("The password is set")))
-        .route("/do/user/remove", call::<RemoveUser>(|it| Next::say(format!("Removed {}", it.name))))
+        .route(
+            "/do/user/remove",
+            call::<RemoveUser>(|it| Next::say(format!("Removed {}", it.name))),
+        )
         .route("/do/demo/invite", change(invite))
         .route("/do/demo/revoke", call::<RevokeDemoInvite>(|_| Next::say("The invite is revoked")))
 }
@@ -43,12 +52,16 @@ struct Terms {
 async fn invite(visit: Visit, Terms { people, tasks, days }: Terms) -> Result<Next> {
     let end = Timestamp::now().checked_add(SignedDuration::from_hours(24 * i64::from(days)));
     let expires_at = Some(end.map_err(invalid)?);
-    let call = CreateDemoInvite { max_redemptions: Some(people), task_limit: Some(tasks), expires_at };
+    let call =
+        CreateDemoInvite { max_redemptions: Some(people), task_limit: Some(tasks), expires_at };
     let code = visit.call(call).await?.code.unwrap_or_default();
-    Ok(Next::show("Share this link", html! {
-        p { "Whoever opens it chooses a name and a password. It is shown only now." }
-        (copyable("Invite link", &format!("/join#{code}")))
-    }))
+    Ok(Next::show(
+        "Share this link",
+        html! {
+            p { "Whoever opens it chooses a name and a password. It is shown only now." }
+            (copyable("Invite link", &format!("/join#{code}")))
+        },
+    ))
 }
 
 async fn show(visit: Visit, ListUsers { cursor, .. }: ListUsers) -> Result<Page> {
@@ -83,7 +96,13 @@ async fn show(visit: Visit, ListUsers { cursor, .. }: ListUsers) -> Result<Page>
 }
 
 fn ways_in() -> Markup {
-    let number = |label, name: &str, value: u8| form::field(label, "", html! { input type="number" name=(name) min="1" value=(value) required; });
+    let number = |label, name: &str, value: u8| {
+        form::field(
+            label,
+            "",
+            html! { input type="number" name=(name) min="1" value=(value) required; },
+        )
+    };
     html! {
         (form::dialog(Weight::Plain, "Demo invite", "Make a demo invite", form::post("/do/demo/invite", html! {
             (number("How many people may use it", "people", 5))
@@ -98,12 +117,16 @@ fn ways_in() -> Markup {
 }
 
 fn roles(chosen: Role) -> Markup {
-    form::field("Role", "", html! {
-        select name="role" {
-            option value="user" { "User: asks the bundles that are open to users" }
-            option value="admin" selected[chosen == Role::Admin] { "Admin: also reviews, consents and changes trust" }
-        }
-    })
+    form::field(
+        "Role",
+        "",
+        html! {
+            select name="role" {
+                option value="user" { "User: asks the bundles that are open to users" }
+                option value="admin" selected[chosen == Role::Admin] { "Admin: also reviews, consents and changes trust" }
+            }
+        },
+    )
 }
 
 fn user(it: &User) -> Markup {

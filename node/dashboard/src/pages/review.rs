@@ -31,22 +31,25 @@ fn approved(task: Task) -> Next {
     Next::say(match task.outcome {
         Some(Outcome::Answered) => "Approved. The task has finished.".into(),
         Some(Outcome::Held) => "Approved. The task went on, and is held again.".into(),
-        Some(other) => format!("Approved, but the task did not finish: {}.", word(&other).to_lowercase()),
+        Some(other) => {
+            format!("Approved, but the task did not finish: {}.", word(&other).to_lowercase())
+        }
         None => "Approved. The task goes on.".into(),
     })
 }
 
 #[derive(Deserialize)]
-struct From {
+struct Paging {
     cursor: Option<String>,
 }
 
-async fn show(visit: Visit, From { cursor }: From) -> Result<Page> {
+async fn show(visit: Visit, Paging { cursor }: Paging) -> Result<Page> {
     let mut holds = Vec::new();
     for task in visit.call(ListHolds { limit: Some(PAGE), cursor }).await? {
         holds.push((visit.call(GetSteps { id: task.id.clone() }).await?, task));
     }
-    let gaps = visit.call(ListTasks { gaps: true, limit: Some(PAGE), ..ListTasks::default() }).await?;
+    let gaps =
+        visit.call(ListTasks { gaps: true, limit: Some(PAGE), ..ListTasks::default() }).await?;
     let content = html! {
         (heading("Review", "Nothing that is held runs, or is delivered, until you decide.", html! {}))
         #holds.stack {

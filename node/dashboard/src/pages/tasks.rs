@@ -2,6 +2,7 @@
 
 use api::{
     agents::{Agent, AgentStatus, ListAgents},
+    audit::ListAudit,
     stats::GetStats,
     tasks::{CancelTask, CreateTask, GetTask, ListTasks, Outcome, RetryTask, Status, Task},
 };
@@ -110,7 +111,7 @@ async fn show(visit: Visit, GetTask { id, .. }: GetTask) -> Result<Page> {
     let turn = Turn::read(&visit, visit.call(GetTask { id, wait: false }).await?).await?;
     let Turn { task, steps, .. } = &turn;
     let audit = html! {
-        @if visit.can::<api::audit::ListAudit>() { a.button href=(link("/audit", [("task", &task.id)])) { (Icon::Scroll) "Audit trail" } }
+        @if visit.can::<ListAudit>() { a.button href=(link("/audit", [("task", &task.id)])) { (Icon::Scroll) "Audit trail" } }
     };
     let content = html! {
         (back("/tasks", "Tasks"))

@@ -68,6 +68,7 @@ impl Turn {
                         Some(Outcome::Answered) => {
                             @if let Some(bundle) = used.filter(|_| visit.can::<Rate>()) { (stars(bundle)) }
                         },
+                        Some(Outcome::NeedsConsent) if visit.can::<Fetch>() => {},
                         Some(_) => {
                             @if visit.can::<RetryTask>() { (form::button("/do/retry", "Retry", &id)) }
                         },
@@ -131,8 +132,12 @@ impl Turn {
 fn answer(task: &Task) -> Markup {
     let text = task.answer.as_deref().unwrap_or_default();
     // A written answer ends with a list of places, and the sources below say more.
-    let places = task.citations.iter().zip(1..).map(|(it, number)| format!("\n[{number}] {}", it.place()));
-    let text = text.strip_suffix(&String::from_iter(places)).filter(|_| !text.starts_with('>')).unwrap_or(text);
+    let places =
+        task.citations.iter().zip(1..).map(|(it, number)| format!("\n[{number}] {}", it.place()));
+    let text = text
+        .strip_suffix(&String::from_iter(places))
+        .filter(|_| !text.starts_with('>'))
+        .unwrap_or(text);
     html! {
         @if text.trim().is_empty() {
             (notice(Tone::Good, "Done. It printed nothing."))

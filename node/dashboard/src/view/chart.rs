@@ -21,7 +21,8 @@ pub(crate) fn scores(days: &[Day]) -> Markup {
 
 /// In tokens, if no model has a price.
 pub(crate) fn cost(days: &[Day]) -> Markup {
-    let tokens = count(days.iter().map(|it| it.input_tokens + it.output_tokens).sum::<u64>(), "token");
+    let tokens =
+        count(days.iter().map(|it| it.input_tokens + it.output_tokens).sum::<u64>(), "token");
     if days.iter().any(|day| day.cost > 0.0) {
         return chart("Cost", &tokens, days, &[("spent", "Spent", |day| day.cost)], dollars);
     }
@@ -32,7 +33,13 @@ pub(crate) fn cost(days: &[Day]) -> Markup {
     chart("Cost in tokens", &tokens, days, &series, |value| grouped(value as u64))
 }
 
-fn chart(title: &str, sum: &str, days: &[Day], series: &[Series], show: fn(f64) -> String) -> Markup {
+fn chart(
+    title: &str,
+    sum: &str,
+    days: &[Day],
+    series: &[Series],
+    show: fn(f64) -> String,
+) -> Markup {
     let stacked = |day, up_to: usize| series[..up_to].iter().map(|it| it.2(day)).sum::<f64>();
     let top = days.iter().map(|day| stacked(day, series.len())).fold(0.0, f64::max);
     let date = |day: &Day| day.date.strftime("%b %-d").to_string();

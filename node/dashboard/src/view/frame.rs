@@ -47,7 +47,10 @@ impl Page {
 
     pub(crate) fn of_error(error: &Error) -> Self {
         let title = "This can't be shown";
-        Self::new(title, empty(Icon::Alert, title, html! { (explain(error)) ". " a href="/" { "Go to Ask" } }))
+        Self::new(
+            title,
+            empty(Icon::Alert, title, html! { (explain(error)) ". " a href="/" { "Go to Ask" } }),
+        )
     }
 
     pub(crate) async fn framed(self, visit: &Visit, section: Section) -> Markup {

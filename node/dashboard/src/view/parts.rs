@@ -132,7 +132,8 @@ pub(crate) fn task_link(id: &str) -> String {
 /// Its document, opened at its lines. An outside agent's evidence has none.
 pub(crate) fn passage_link(passage: &Passage) -> Option<String> {
     let [from, to] = passage.lines.map(|line| line.to_string());
-    let fields = [("ref", &*passage.bundle), ("path", &passage.source), ("from", &from), ("to", &to)];
+    let fields =
+        [("ref", &*passage.bundle), ("path", &passage.source), ("from", &from), ("to", &to)];
     (!passage.bundle.is_empty()).then(|| link("/bundles/file", fields) + "#passage")
 }
 

@@ -79,4 +79,3 @@ pub(crate) fn link<const N: usize>(path: &str, fields: [(&str, &str); N]) -> Str
     let fields = Vec::from_iter(fields.into_iter().filter(|(_, value)| !value.is_empty()));
     format!("{path}?{}", serde_urlencoded::to_string(fields).unwrap_or_default())
 }
-
