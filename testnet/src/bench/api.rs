@@ -41,6 +41,7 @@ pub(super) fn measure(
         let times = crowd(&observer, &routes, runs * REQUESTS)?;
         samples.add(&format!("{what}: p95 with {CLIENTS} clients"), "ms", percentile(times, 95));
     }
+    super::pages::measure(&node, runs, samples)?;
     writes(&node, &observer, runs * REQUESTS, samples)?;
     samples.add("peak memory", "MB", peak_megabytes(&node)?);
     Ok(())

@@ -10,6 +10,7 @@ mod hook;
 mod mesh;
 mod network;
 mod observer;
+mod pages;
 mod quality;
 mod search;
 mod sharing;

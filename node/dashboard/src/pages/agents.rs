@@ -30,7 +30,10 @@ fn added(token: Token) -> Next {
     Next::show(
         "Give this token to the agent",
         html! {
-            p { "With it, " (token.name) " claims its tasks and posts their results. It is shown only now." }
+            p {
+                "With it, " (token.name)
+                " claims its tasks and posts their results. It is shown only now."
+            }
             (copyable("Token", &token.token.unwrap_or_default()))
         },
     )
@@ -40,17 +43,25 @@ async fn show(visit: Visit, _: Nothing) -> Result<Page> {
     let agents = visit.call(ListAgents::default()).await?;
     let add = html! {
         @if visit.can::<CreateToken>() {
-            (form::dialog(Weight::Main, "Add an agent", "Add an agent", form::post("/do/agent/add", html! {
+            (form::dialog(Weight::Main, "Add an agent", "Add an agent", "/do/agent/add", html! {
                 (form::hidden("scope", "agent"))
                 (form::required("Name", "name", "Tasks are assigned to it by this name."))
                 (form::submit("Make its token"))
-            })))
+            }))
         }
     };
     let content = html! {
-        (heading("Agents", "Programs that work on tasks by their own means. Their results pass the same gate.", add))
+        (heading(
+            "Agents",
+            "Programs that work on tasks by their own means. Their results pass the same gate.",
+            add,
+        ))
         @if agents.is_empty() {
-            (empty(Icon::Chip, "No outside agents", "This node runs all tasks itself. Add an agent to hand some to another program."))
+            (empty(
+                Icon::Chip,
+                "No outside agents",
+                "This node runs all tasks itself. Add an agent to hand some to another program.",
+            ))
         }
         #agents.tiles { @for agent in &agents { (tile(&visit, agent)) } }
     };
@@ -67,14 +78,22 @@ fn tile(visit: &Visit, Agent { name, status, tasks, last_seen }: &Agent) -> Mark
     html! {
         article.card.tile id={ "agent-" (name) } {
             header { h2 { (Icon::Chip) (name) } (badge(tone, word(status))) }
-            small { @if let Some(at) = last_seen { "Seen " (when(*at)) } @else { "Not seen since the node started" } }
-            @for task in tasks.iter().take(TASKS) { header { a href=(task_link(&task.id)) { (task.title) } (standing(task)) } }
+            small {
+                @if let Some(at) = last_seen { "Seen " (when(*at)) } @else {
+                    "Not seen since the node started"
+                }
+            }
+            @for task in tasks.iter().take(TASKS) {
+                header { a href=(task_link(&task.id)) { (task.title) } (standing(task)) }
+            }
             @if tasks.is_empty() { p { "No task waits for it." } }
             footer {
                 a href=(link("/tasks", [("assignee", name)])) { "All its tasks" }
                 @if *status != AgentStatus::Revoked && visit.can::<RevokeToken>() {
                     (form::confirm("Revoke", "Revoke this agent's token?", "/do/agent/revoke", html! {
-                        (form::hidden("name", name)) p { "It can then claim and post nothing, and its name can't be used again." }
+                        (form::hidden("name", name)) p {
+                            "It can then claim and post nothing, and its name can't be used again."
+                        }
                     }))
                 }
             }

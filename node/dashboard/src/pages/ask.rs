@@ -105,7 +105,9 @@ fn start(visit: &Visit, composer: Markup, has_bundles: bool, recent: &[Task]) ->
     html! {
         .start {
             h1 { "What do you want to know or do?" }
-            p.muted { "Answers come from signed bundles, cite their passages, and pass the gate first." }
+            p.muted {
+                "Answers come from signed bundles, cite their passages, and pass the gate first."
+            }
             (composer)
             @if !has_bundles && visit.can::<Build>() {
                 .tiles {
@@ -115,7 +117,9 @@ fn start(visit: &Visit, composer: Markup, has_bundles: bool, recent: &[Task]) ->
                     }
                     a.card.tile href="/friends" {
                         h2 { (Icon::Mesh) "Add a friend" }
-                        p { "What they publish appears here, and is fetched only when you consent." }
+                        p {
+                            "What they publish appears here, and is fetched only when you consent."
+                        }
                     }
                 }
             } @else if !has_bundles {
@@ -125,7 +129,9 @@ fn start(visit: &Visit, composer: Markup, has_bundles: bool, recent: &[Task]) ->
                 section.recent {
                     h2 { "Recent conversations" }
                     @for task in recent {
-                        a href=(place_of(task)) { (Icon::Speech) span { (task.title) } (when(task.created_at)) }
+                        a href=(place_of(task)) {
+                            (Icon::Speech) span { (task.title) } (when(task.created_at))
+                        }
                     }
                 }
             }
@@ -138,12 +144,14 @@ fn composer(asked: &Asked, bundles: &[Bundle]) -> Markup {
         if asked.conversation.is_some() { "Ask something more" } else { "Ask in your own words" };
     let content = html! {
         (form::hidden("conversation", asked.conversation.as_deref().unwrap_or_default()))
-        textarea name="intent" rows="1" required autofocus placeholder=(hint) aria-label="Your question" data-sends {}
+        textarea name="intent" rows="1" required autofocus placeholder=(hint)
+            aria-label="Your question" data-sends {}
         .actions {
             select name="bundle" aria-label="Bundle" {
                 option value="" { "Best bundle for it" }
                 @for it in bundles {
-                    option value=(it.reference) selected[asked.bundle.as_ref() == Some(&it.reference)] { (it.reference) }
+                    option value=(it.reference)
+                        selected[asked.bundle.as_ref() == Some(&it.reference)] { (it.reference) }
                 }
             }
             button.primary aria-label="Ask" { (Icon::Send) }

@@ -37,9 +37,13 @@ fn verified(AuditHead { entries, head }: AuditHead) -> Next {
     Next::show(
         "The log is whole",
         html! {
-            (notice(Tone::Good, html! { "Every link and signature holds, up to entry " (grouped(entries)) "." }))
+            (notice(Tone::Good, html! {
+                "Every link and signature holds, up to entry " (grouped(entries)) "."
+            }))
             @if let Some(head) = head {
-                p { "Keep this hash somewhere else. With it, a later check also shows that no end was cut off." }
+                p {
+                    "Keep this hash somewhere else. With it, a later check also shows that no end was cut off."
+                }
                 (copyable("Hash of the last entry", &head.to_string()))
             }
         },
@@ -73,27 +77,49 @@ async fn show(visit: Visit, filter: Filter) -> Result<Page> {
     let controls = html! {
         a.button href="/audit/export?format=jsonl" download { (Icon::Down) "JSONL" }
         a.button href="/audit/export?format=csv" download { (Icon::Down) "CSV" }
-        (form::dialog(Weight::Main, "Verify", "Verify the audit log", form::post("/do/verify", html! {
-            (form::optional("A hash that you noted earlier", "head", "Optional. It must still be in the log."))
+        (form::dialog(Weight::Main, "Verify", "Verify the audit log", "/do/verify", html! {
+            (form::optional(
+                "A hash that you noted earlier",
+                "head",
+                "Optional. It must still be in the log.",
+            ))
             (form::submit("Check every entry"))
-        })))
+        }))
     };
     let content = html! {
-        (heading("Audit log", "Every verdict, consent and change, signed and linked to the one before.", controls))
+        (heading(
+            "Audit log",
+            "Every verdict, consent and change, signed and linked to the one before.",
+            controls,
+        ))
         form.filters role="search" {
             (form::search("event", "Event, such as gate.held", filter.event.as_deref()))
             input name="actor" value=[&filter.actor] placeholder="Who" aria-label="Who" size="8";
-            input name="task" value=[&filter.task] placeholder="Task id" aria-label="Task id" size="8";
-            (form::choice("decision", "Any decision", &[Ruling::Approved, Ruling::StopRequired], filter.decision))
+            input name="task" value=[&filter.task] placeholder="Task id" aria-label="Task id"
+                size="8";
+            (form::choice(
+                "decision",
+                "Any decision",
+                &[Ruling::Approved, Ruling::StopRequired],
+                filter.decision,
+            ))
             (form::choice("level", "Any level", &LEVELS, filter.level))
-            input type="date" name="from" value=[filter.from] aria-label="From this day" title="From this day, by UTC";
-            input type="date" name="to" value=[filter.to] aria-label="To this day" title="To this day, by UTC";
+            input type="date" name="from" value=[filter.from] aria-label="From this day"
+                title="From this day, by UTC";
+            input type="date" name="to" value=[filter.to] aria-label="To this day"
+                title="To this day, by UTC";
         }
         @if let Some(last) = entries.last() {
             #entries.card.flush { @for it in &entries { (entry(it)) } }
-            @if entries.len() == PAGE { (older(&Filter { cursor: last.id.parse().ok(), ..filter.clone() })) }
+            @if entries.len() == PAGE {
+                (older(&Filter { cursor: last.id.parse().ok(), ..filter.clone() }))
+            }
         } @else {
-            (empty(Icon::Scroll, "No entries here", "Widen the filters. An event is a full name, or a kind such as gate, task or bundle."))
+            (empty(
+                Icon::Scroll,
+                "No entries here",
+                "Widen the filters. An event is a full name, or a kind such as gate, task or bundle.",
+            ))
         }
     };
     Ok(Page::new("Audit log", content))
@@ -104,21 +130,33 @@ fn entry(it: &AuditEntry) -> Markup {
         let items: Vec<serde_json::Value> = serde_json::from_str(json).unwrap_or_default();
         let text =
             |item: &serde_json::Value| item.as_str().map_or_else(|| item.to_string(), String::from);
-        html! { @if !items.is_empty() { (fact(name, html! { @for item in &items { div { (exact(&text(item))) } } })) } }
+        html! {
+            @if !items.is_empty() {
+                (fact(name, html! { @for item in &items { div { (exact(&text(item))) } } }))
+            }
+        }
     };
     html! {
         details.line.entry id={ "entry-" (it.id) } {
             summary {
                 span.muted { (moment(it.created_at)) }
-                span { (badge(if it.decision == Ruling::Approved { Tone::Plain } else { Tone::Bad }, &it.event)) }
+                span {
+                    (badge(if it.decision == Ruling::Approved {
+                        Tone::Plain
+                    } else { Tone::Bad }, &it.event))
+                }
                 span { (it.actor) }
                 span.detail { (exact(&it.detail[..it.detail.floor_char_boundary(200)])) }
                 span { @if it.stop_score > 0 { (score(it.stop_score)) } }
             }
             dl.facts {
                 (fact("Entry", &it.id))
-                @if !it.detail.is_empty() { (fact("Detail", html! { pre.exact { (exact(&it.detail)) } })) }
-                @if let Some(id) = &it.task_id { (fact("Task", html! { a href=(task_link(id)) { (id) } })) }
+                @if !it.detail.is_empty() {
+                    (fact("Detail", html! { pre.exact { (exact(&it.detail)) } }))
+                }
+                @if let Some(id) = &it.task_id {
+                    (fact("Task", html! { a href=(task_link(id)) { (id) } }))
+                }
                 (fact("Status", word(&it.final_status)))
                 (list("Checked", &it.verified_artefacts))
                 (list("Found", &it.missing_invalid_parts))

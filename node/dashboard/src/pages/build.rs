@@ -50,17 +50,37 @@ async fn show(visit: Visit, _: Nothing) -> Result<Page> {
     let activity = visit.call(GetActivity {}).await?;
     let content = html! {
         (back("/bundles", "Bundles"))
-        (heading("Build a bundle", "Your documents become a draft, which stays on this node until you publish it.", html! {}))
+        (heading(
+            "Build a bundle",
+            "Your documents become a draft, which stays on this node until you publish it.",
+            html! {},
+        ))
         form #build.card.narrow method="post" action="/do/build" enctype="multipart/form-data" {
-            (form::required("Name", "name", "Such as team-handbook. A name that you have used makes its next version."))
+            (form::required(
+                "Name",
+                "name",
+                "Such as team-handbook. A name that you have used makes its next version.",
+            ))
             fieldset {
                 legend { "Documents, from one or more of these" }
                 .pair {
-                    (form::field("Files", "Markdown, text, code, HTML, PDF or DOCX.", html! { input type="file" name="file" multiple; }))
-                    (form::field("A whole folder", "With all that is under it.", html! { input type="file" name="file" webkitdirectory; }))
+                    (form::field("Files", "Markdown, text, code, HTML, PDF or DOCX.", html! {
+                        input type="file" name="file" multiple;
+                    }))
+                    (form::field("A whole folder", "With all that is under it.", html! {
+                        input type="file" name="file" webkitdirectory;
+                    }))
                 }
-                (form::field("A site", "The pages under this address are read.", html! { input type="url" name="source" placeholder="https://"; }))
-                @if visit.can::<AddSource>() { (form::optional("A folder on the node", "source", "Its full path, on the machine that the node runs on.")) }
+                (form::field("A site", "The pages under this address are read.", html! {
+                    input type="url" name="source" placeholder="https://";
+                }))
+                @if visit.can::<AddSource>() {
+                    (form::optional(
+                        "A folder on the node",
+                        "source",
+                        "Its full path, on the machine that the node runs on.",
+                    ))
+                }
             }
             (form::check("Send nothing to a language model", "no_model", false))
             (form::submit("Build"))

@@ -65,8 +65,12 @@ async fn show(visit: Visit, Show { reference, .. }: Show) -> Result<Page> {
     let Shown { bundle, trust, capabilities, workflows, contents, findings, releases, .. } = &shown;
     let content = html! {
         (back("/bundles", "Bundles"))
-        (heading(html! { (bundle.reference) " " (state(bundle.state)) }, exact(&bundle.description), controls(&visit, bundle, &circles)))
-        @if let Some(reason) = &bundle.revoked { (notice(Tone::Bad, html! { "Its publisher took this release back: " (reason) })) }
+        (heading(html! {
+            (bundle.reference) " " (state(bundle.state))
+        }, exact(&bundle.description), controls(&visit, bundle, &circles)))
+        @if let Some(reason) = &bundle.revoked {
+            (notice(Tone::Bad, html! { "Its publisher took this release back: " (reason) }))
+        }
         @for note in &bundle.notes { (notice(Tone::Plain, capitalised(note))) }
         (advice(findings))
         .columns {
@@ -76,13 +80,24 @@ async fn show(visit: Visit, Show { reference, .. }: Show) -> Result<Page> {
                     h2 { "Files" }
                     .card.flush.files {
                         @for file in contents.iter().take(FILES) {
-                            a.row href=(link("/bundles/file", [("ref", &reference), ("path", &file.path)])) {
+                            a.row href=(link(
+                                "/bundles/file",
+                                [("ref", &reference), ("path", &file.path)],
+                            )) {
                                 (Icon::File) span.name { (exact(&file.path)) }
-                                span.muted { @if file.executable { "executable · " } (size(file.size)) }
+                                span.muted {
+                                    @if file.executable { "executable · " } (size(file.size))
+                                }
                             }
                         }
-                        @if contents.is_empty() { p.row.muted { "Only its manifest is on this node." } }
-                        @if contents.len() > FILES { p.row.muted { "And " (contents.len() - FILES) " more, which search finds." } }
+                        @if contents.is_empty() {
+                            p.row.muted { "Only its manifest is on this node." }
+                        }
+                        @if contents.len() > FILES {
+                            p.row.muted {
+                                "And " (contents.len() - FILES) " more, which search finds."
+                            }
+                        }
                     }
                 }
             }
@@ -92,12 +107,17 @@ async fn show(visit: Visit, Show { reference, .. }: Show) -> Result<Page> {
                     (fact("Publisher", capitalised(trust)))
                     (fact("Audience", audience(bundle)))
                     @if visit.can::<OpenBundle>() { (fact("Open to", openness(bundle))) }
-                    (fact("Size", format!("{}, {}", count(bundle.files, "file"), size(bundle.size))))
+                    (fact(
+                        "Size",
+                        format!("{}, {}", count(bundle.files, "file"), size(bundle.size)),
+                    ))
                     (fact("Asks for", permissions(&bundle.permissions)))
                     (fact("Relevance", tps(bundle)))
                     @if visit.can::<Rate>() { (fact("Your rating", stars(bundle))) }
                     @if !workflows.is_empty() { (fact("Workflows", workflows.join(", "))) }
-                    @if !capabilities.is_empty() { (fact("Topics", html! { .clamped { (capabilities.join(", ")) } })) }
+                    @if !capabilities.is_empty() {
+                        (fact("Topics", html! { .clamped { (capabilities.join(", ")) } }))
+                    }
                     (fact("Digest", html! { code.digest { (bundle.digest) } }))
                     (fact("Key", html! { code.digest { (bundle.public_key) } }))
                 }
@@ -124,18 +144,35 @@ fn controls(visit: &Visit, bundle: &Bundle, circles: &BTreeSet<String>) -> Marku
                 option value="public" { "The public" }
             }
         }))
-        (form::optional("Allow a finding", "allow", "If an example is taken for a secret, enter the fingerprint that the message gives."))
+        (form::optional(
+            "Allow a finding",
+            "allow",
+            "If an example is taken for a secret, enter the fingerprint that the message gives.",
+        ))
         (form::submit("Sign and publish"))
     };
     html! {
         @if is_installed && visit.can::<Remove>() {
-            (form::confirm("Remove", "Remove this bundle?", "/do/remove", html! { (named) p { "This node no longer searches or runs it. A draft is lost." } }))
+            (form::confirm("Remove", "Remove this bundle?", "/do/remove", html! {
+                (named) p { "This node no longer searches or runs it. A draft is lost." }
+            }))
         }
-        @if bundle.followed && visit.can::<Unfollow>() { (form::button("/do/unfollow", "Unfollow", &[("refs", &bundle.reference)])) }
+        @if bundle.followed && visit.can::<Unfollow>() {
+            (form::button("/do/unfollow", "Unfollow", &[("refs", &bundle.reference)]))
+        }
         @if is_installed && is_own(bundle) && visit.can::<Publish>() {
-            (form::dialog(Weight::Plain, "Publish", "Publish this bundle", form::post("/do/publish", publish)))
+            (form::dialog(
+                Weight::Plain,
+                "Publish",
+                "Publish this bundle",
+                "/do/publish", publish,
+            ))
         }
-        @if is_installed { a.button.primary href=(link("/", [("bundle", &bundle.reference)])) { (Icon::Speech) "Ask it" } }
+        @if is_installed {
+            a.button.primary href=(link("/", [("bundle", &bundle.reference)])) {
+                (Icon::Speech) "Ask it"
+            }
+        }
     }
 }
 
@@ -149,7 +186,9 @@ fn openness(bundle: &Bundle) -> Markup {
         form.actions method="post" action="/do/open" {
             (form::hidden("ref", &bundle.reference))
             select name="to" aria-label="Who on this node may ask it" {
-                @for (it, label) in choices { option value=(code(&it)) selected[it == bundle.open_to] { (label) } }
+                @for (it, label) in choices {
+                    option value=(code(&it)) selected[it == bundle.open_to] { (label) }
+                }
             }
             button { "Save" }
         }
@@ -166,15 +205,23 @@ fn versions(visit: &Visit, releases: &[Bundle]) -> Markup {
                 (audience(it))
                 span.name.muted { (when(it.issued_at)) }
                 @if let Some(before) = releases.get(at + 1) {
-                    a.button href=(link("/bundles/diff", [("ref", &before.reference), ("to", &it.reference)])) { "Changes" }
+                    a.button href=(link(
+                        "/bundles/diff",
+                        [("ref", &before.reference), ("to", &it.reference)],
+                    )) { "Changes" }
                 }
-                @if matches!(it.state, State::Announced | State::Mirrored) && !is_own(it) && visit.can::<Fetch>() {
+                @if matches!(it.state, State::Announced | State::Mirrored) && !is_own(it) &&
+                visit.can::<Fetch>() {
                     (form::button("/do/offer", "Fetch…", &[("refs", &it.reference)]))
                 }
-                @if is_own(it) && it.audience != Audience::Owner && it.revoked.is_none() && visit.can::<Revoke>() {
-                    (form::confirm("Revoke", &format!("Revoke {}?", it.reference), "/do/revoke", html! {
+                @if is_own(it) && it.audience != Audience::Owner && it.revoked.is_none() &&
+                visit.can::<Revoke>() {
+                    (form::confirm("Revoke", &format!("Revoke {}?", it.reference), "/do/revoke",
+                    html! {
                         (form::hidden("ref", &digest))
-                        p { "Every node that hears of it stops searching, running and serving this release. That can't be undone." }
+                        p {
+                            "Every node that hears of it stops searching, running and serving this release. That can't be undone."
+                        }
                         (form::required("Reason", "reason", "Its whole audience reads it."))
                     }))
                 }
@@ -199,11 +246,15 @@ pub(super) fn advice(findings: &[Advice]) -> Markup {
 pub(super) fn stars(bundle: &Bundle) -> Markup {
     let rating = bundle.rating.unwrap_or_default();
     html! {
-        form.stars method="post" action="/do/rate" title={ "Rate " (bundle.reference) ", on this node only" } {
+        form.stars method="post" action="/do/rate"
+        title={ "Rate " (bundle.reference) ", on this node only" } {
             (form::hidden("ref", &bundle.reference))
             @for star in 1..=5 {
-                button.quiet.on[star <= rating] name="stars" value=(if star == rating { 0 } else { star })
-                    aria-label={ "Rate " (star) " of 5" } aria-pressed=(star == rating) { (Icon::Star) }
+                button.quiet.on[star <= rating] name="stars"
+                    value=(if star == rating { 0 } else { star })
+                    aria-label={ "Rate " (star) " of 5" } aria-pressed=(star == rating) {
+                        (Icon::Star)
+                    }
             }
         }
     }

@@ -36,10 +36,16 @@ async fn show(visit: Visit, Filter { q, cursor }: Filter) -> Result<Page> {
         Some(words) => found(&visit, words).await?,
         None => all(&visit, cursor).await?,
     };
-    let build = html! { @if visit.can::<Build>() { a.button.primary href="/bundles/build" { (Icon::Plus) "Build a bundle" } } };
+    let build = html! {
+        @if visit.can::<Build>() {
+            a.button.primary href="/bundles/build" { (Icon::Plus) "Build a bundle" }
+        }
+    };
     let content = html! {
         (heading("Bundles", "Signed know-how: yours, and what your friends have announced.", build))
-        form.filters role="search" { (form::search("q", "Search bundles and their passages", q.as_deref())) }
+        form.filters role="search" {
+            (form::search("q", "Search bundles and their passages", q.as_deref()))
+        }
         #results.stack { (results) }
     };
     Ok(Page::new("Bundles", content))
@@ -70,7 +76,11 @@ async fn found(visit: &Visit, words: &str) -> Result<Markup> {
     let passages = visit.call(search).await?;
     Ok(html! {
         @if bundles.is_empty() && passages.is_empty() {
-            (empty(Icon::Search, "Nothing matches that", "Try fewer or other words. Only the passages of installed bundles are searched."))
+            (empty(
+                Icon::Search,
+                "Nothing matches that",
+                "Try fewer or other words. Only the passages of installed bundles are searched.",
+            ))
         }
         .tiles { @for bundle in bundles.iter().take(PAGE) { (tile(visit, bundle)) } }
         @if !passages.is_empty() { .card.flush { @for passage in &passages { (hit(passage)) } } }
@@ -90,11 +100,22 @@ fn hit(passage: &Passage) -> Markup {
 fn tile(visit: &Visit, bundle: &Bundle) -> Markup {
     html! {
         article.card.tile id={ "bundle-" (bundle.reference) } {
-            header { h2 { a.whole href=(bundle_link(&bundle.reference)) { (bundle.id) } } (state(bundle.state)) }
-            small { (bundle.publisher) " · " (bundle.version) " · " (count(bundle.files, "file")) " · " (size(bundle.size)) }
+            header {
+                h2 {
+                    a.whole href=(bundle_link(&bundle.reference)) { (bundle.id) }
+                } (state(bundle.state))
+            }
+            small {
+                (bundle.publisher) " · " (bundle.version) " · " (count(bundle.files, "file")) " · "
+                (size(bundle.size))
+            }
             p.clamped { (bundle.revoked.as_ref().unwrap_or(&bundle.description)) }
             footer {
-                span.badges { (audience(bundle)) @if bundle.stale { (badge(Tone::Warn, "Stale")) } (tps(bundle)) }
+                span.badges {
+                    (audience(bundle)) @if bundle.stale {
+                        (badge(Tone::Warn, "Stale"))
+                    } (tps(bundle))
+                }
                 @if bundle.state == State::Announced && visit.can::<Fetch>() {
                     (form::button("/do/offer", "Fetch…", &[("refs", &bundle.reference)]))
                 }

@@ -68,7 +68,11 @@ pub(super) fn screen(offer: &Offer, task: Option<&str>) -> Markup {
         (form::hidden("consent", consent))
         (form::hidden("task", task.unwrap_or_default()))
         div {
-            h3 { (bundle.publisher) "/" (bundle.id) " " span.muted { (exact(&bundle.version.to_string())) } }
+            h3 {
+                (bundle.publisher) "/" (bundle.id) " " span.muted {
+                    (exact(&bundle.version.to_string()))
+                }
+            }
             p.muted { (exact(&bundle.description)) }
         }
         dl.facts {
@@ -76,25 +80,38 @@ pub(super) fn screen(offer: &Offer, task: Option<&str>) -> Markup {
             (fact("Size", format!("{}, {}", count(bundle.files, "file"), size(bundle.size))))
             (fact("Asks for", permissions(&bundle.permissions)))
             @if let Some(old) = replaces {
-                @let changes = link("/bundles/diff", [("ref", &format!("{}/{}@{old}", bundle.publisher, bundle.id)), ("to", &pinned)]);
+                @let changes = link(
+                    "/bundles/diff",
+                    [("ref", &format!("{}/{}@{old}", bundle.publisher, bundle.id)), ("to", &pinned)],
+                );
                 (fact("Replaces", html! { (old) " · " a href=(changes) { "What has changed" } }))
             }
             (fact("Digest", html! { code.digest { (bundle.digest) } }))
             (fact("Key", html! { code.digest { (bundle.public_key) } }))
         }
         @if *added != Permissions::default() {
-            (notice(Tone::Warn, html! { "It asks for more than the version you have: " (permissions(added)) }))
+            (notice(Tone::Warn, html! {
+                "It asks for more than the version you have: " (permissions(added))
+            }))
         }
         div {
             (form::check("Pass it on to others in its audience", "seed", *seeds))
-            (form::check("Also fetch later releases that ask for nothing more", "follow", bundle.followed))
+            (form::check(
+                "Also fetch later releases that ask for nothing more",
+                "follow",
+                bundle.followed,
+            ))
         }
         .actions {
-            button.primary { @if task.is_some() { "Consent and answer" } @else { "Consent and fetch" } }
+            button.primary {
+                @if task.is_some() { "Consent and answer" } @else { "Consent and fetch" }
+            }
             small { "Nothing is fetched before. Its commands run only in the sandbox." }
         }
     };
-    html! { .consent id={ "consent-" (bundle.digest.hex()) } { (form::post("/do/consent", content)) } }
+    html! {
+        .consent id={ "consent-" (bundle.digest.hex()) } { (form::post("/do/consent", content)) }
+    }
 }
 
 pub(super) fn permissions(permissions: &Permissions) -> Markup {

@@ -44,7 +44,9 @@ async fn file(visit: Visit, Place { reference, path, from, to }: Place) -> Resul
         (heading(exact(&path), about, html! {}))
         ol.card.source {
             @for (line, number) in file.text.lines().zip(1..) {
-                li.cited[(from..=to).contains(&number)] id=[(number == from).then_some("passage")] { (exact(line)) }
+                li.cited[(from..=to).contains(&number)] id=[(number == from).then_some("passage")] {
+                    (exact(line))
+                }
             }
         }
     };
@@ -59,9 +61,18 @@ async fn diff(visit: Visit, call: Diff) -> Result<Page> {
     let content = html! {
         (back(&bundle_link(&name), &name))
         (heading(&title, format!("{} changed", count(files.len(), "file")), html! {}))
-        @if added != none { (notice(Tone::Warn, html! { "It now also asks for " (permissions(&added)) })) }
-        @if dropped != none { (notice(Tone::Good, html! { "It no longer asks for " (permissions(&dropped)) })) }
-        @if !complete { (notice(Tone::Plain, "One of the two is not fetched, so only their manifests are compared.")) }
+        @if added != none {
+            (notice(Tone::Warn, html! { "It now also asks for " (permissions(&added)) }))
+        }
+        @if dropped != none {
+            (notice(Tone::Good, html! { "It no longer asks for " (permissions(&dropped)) }))
+        }
+        @if !complete {
+            (notice(
+                Tone::Plain,
+                "One of the two is not fetched, so only their manifests are compared.",
+            ))
+        }
         (advice(&findings))
         @for (at, file) in files.iter().enumerate() { (patch(file, at < 20)) }
     };

@@ -89,7 +89,9 @@ fn name() -> Markup {
     form::field(
         "Name",
         "",
-        html! { input name="name" required autofocus autocomplete="username" autocapitalize="none"; },
+        html! {
+            input name="name" required autofocus autocomplete="username" autocapitalize="none";
+        },
     )
 }
 
@@ -105,7 +107,9 @@ pub(super) fn new_password(label: &str) -> Markup {
     form::field(
         label,
         "At least 8 characters.",
-        html! { input type="password" name="password" required minlength="8" autocomplete="new-password"; },
+        html! {
+            input type="password" name="password" required minlength="8" autocomplete="new-password";
+        },
     )
 }
 
@@ -123,7 +127,11 @@ fn login() -> Html<String> {
 
 /// The script takes the code from the address's fragment, and sends the form.
 fn enter() -> Html<String> {
-    let fields = html! { input type="hidden" name="code" data-fragment="send"; p { "The link from " code { "bundlefabric ui" } " works once, within a minute." } };
+    let fields = html! {
+        input type="hidden" name="code" data-fragment="send"; p {
+            "The link from " code { "bundlefabric ui" } " works once, within a minute."
+        }
+    };
     door(
         "Signing you in",
         form::post("/enter", fields),
@@ -133,7 +141,9 @@ fn enter() -> Html<String> {
 
 fn join() -> Html<String> {
     let fields = html! {
-        (form::field("Invite code", "", html! { input name="code" required autocomplete="off" data-fragment; }))
+        (form::field("Invite code", "", html! {
+            input name="code" required autocomplete="off" data-fragment;
+        }))
         (name())
         (new_password("Choose a password"))
         (form::submit("Start the demo"))
@@ -148,12 +158,20 @@ fn join() -> Html<String> {
 async fn account(visit: Visit, _: Nothing) -> Result<Page> {
     let me = visit.call(GetMe {}).await?;
     let content = html! {
-        (heading("Your account", html! { "The audit log calls you " code { (me.name) } "." }, html! {}))
+        (heading("Your account", html! {
+            "The audit log calls you " code { (me.name) } "."
+        }, html! {}))
         .card.narrow {
             @if me.role.is_some() {
-                (form::post("/account", html! { (password("current")) (new_password("New password")) (form::submit("Change the password")) }))
+                (form::post("/account", html! {
+                    (password("current")) (new_password("New password"))
+                    (form::submit("Change the password"))
+                }))
             } @else {
-                p { "The owner has no password. To sign in from anywhere without a terminal, " a href="/users" { "add an admin" } " for yourself." }
+                p {
+                    "The owner has no password. To sign in from anywhere without a terminal, " a
+                    href="/users" { "add an admin" } " for yourself."
+                }
             }
         }
     };

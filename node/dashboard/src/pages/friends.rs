@@ -42,7 +42,12 @@ fn invited(Invited { invite, reachable, .. }: Invited) -> Next {
         html! {
             p { "It works once, within a week. They paste it under “Add a friend”." }
             (copyable("Invite", &invite))
-            @if !reachable { (notice(Tone::Warn, "This node has no public address, so the invite works only within your own network.")) }
+            @if !reachable {
+                (notice(
+                    Tone::Warn,
+                    "This node has no public address, so the invite works only within your own network.",
+                ))
+            }
         },
     )
 }
@@ -51,14 +56,22 @@ async fn show(visit: Visit, _: Nothing) -> Result<Page> {
     let friends = visit.call(ListFriends::default()).await?;
     let (status, activity) = (visit.call(GetStatus {}).await?, visit.call(GetActivity {}).await?);
     let content = html! {
-        (heading("Friends", "The nodes that you trust. Bundles travel between you with no server.", ways_in()))
+        (heading(
+            "Friends",
+            "The nodes that you trust. Bundles travel between you with no server.",
+            ways_in(),
+        ))
         div { @for warning in &status.warnings { (notice(Tone::Warn, capitalised(warning))) } }
         .columns {
             .stack {
                 section {
                     h2 { (status.connected) " of " (status.friends) " connected" }
                     @if friends.is_empty() {
-                        (empty(Icon::Mesh, "No friends yet", "Make an invite and send it to a colleague, or add one that you were sent."))
+                        (empty(
+                            Icon::Mesh,
+                            "No friends yet",
+                            "Make an invite and send it to a colleague, or add one that you were sent.",
+                        ))
                     } @else {
                         .card.flush { @for it in &friends { (friend(it)) } }
                     }
@@ -67,7 +80,9 @@ async fn show(visit: Visit, _: Nothing) -> Result<Page> {
                 section data-busy[!activity.is_empty()] {
                     h2 { "Transfers" }
                     (jobs(&activity))
-                    @if activity.is_empty() { p.muted { "None is under way. A fetch shows its progress here." } }
+                    @if activity.is_empty() {
+                        p.muted { "None is under way. A fetch shows its progress here." }
+                    }
                 }
             }
             section { h2 { "Your mesh" } .card { (mesh::picture(&status.name, &friends)) } }
@@ -78,16 +93,20 @@ async fn show(visit: Visit, _: Nothing) -> Result<Page> {
 
 fn ways_in() -> Markup {
     html! {
-        (form::dialog(Weight::Plain, "Add a friend", "Add a friend", form::post("/do/friend/add", html! {
+        (form::dialog(Weight::Plain, "Add a friend", "Add a friend", "/do/friend/add", html! {
             (form::required("Your name for them", "name", ""))
-            (form::required("Their invite", "contact", "A host name will do too. It is then pending until you confirm its key."))
+            (form::required(
+                "Their invite",
+                "contact",
+                "A host name will do too. It is then pending until you confirm its key.",
+            ))
             (form::submit("Add"))
-        })))
-        (form::dialog(Weight::Main, "Invite", "Invite a friend", form::post("/do/friend/invite", html! {
+        }))
+        (form::dialog(Weight::Main, "Invite", "Invite a friend", "/do/friend/invite", html! {
             (form::optional("Your name for them", "name", "Optional."))
             (form::optional("Circle", "circles", "Optional. They get what you publish to it."))
             (form::submit("Make the invite"))
-        })))
+        }))
     }
 }
 
@@ -105,7 +124,9 @@ fn friend(it: &Friend) -> Markup {
                 span.name { (exact(&it.name)) }
                 span.muted {
                     @if let Some(route) = it.route {
-                        (word(&route)) @if let Some(ms) = it.latency_ms { (format!(" · {:.0} ms", ms.ceil())) }
+                        (word(&route)) @if let Some(ms) = it.latency_ms {
+                            (format!(" · {:.0} ms", ms.ceil()))
+                        }
                     } @else if let Some(at) = it.last_seen { "Seen " (when(at)) }
                 }
                 (badge(tone, word(&it.state)))
@@ -114,29 +135,50 @@ fn friend(it: &Friend) -> Markup {
                 dl.facts {
                     @if let Some(id) = &it.id { (fact("Id", html! { code.digest { (id) } })) }
                     @if !it.addresses.is_empty() { (fact("Addresses", it.addresses.join(", "))) }
-                    @if let Some(name) = &it.calls_itself { (fact("Calls itself", html! { (exact(name)) span.muted { " (which proves nothing)" } })) }
+                    @if let Some(name) = &it.calls_itself {
+                        (fact("Calls itself", html! {
+                            (exact(name)) span.muted { " (which proves nothing)" }
+                        }))
+                    }
                     @if let Some(reason) = &it.retired { (fact("Retired its key", exact(reason))) }
                     @if it.mirrors_us { (fact("Mirror", "It holds and serves your bundles")) }
                 }
                 @if let Some(id) = &it.shows {
                     (notice(Tone::Warn, html! {
-                        p { "It shows the key " code.digest { (id) } ". Check it with its owner first." }
-                        (form::button("/do/friend/confirm", "Trust this key", &[("name", &it.name), ("id", id)]))
+                        p {
+                            "It shows the key " code.digest { (id) }
+                            ". Check it with its owner first."
+                        }
+                        (form::button(
+                            "/do/friend/confirm",
+                            "Trust this key",
+                            &[("name", &it.name), ("id", id)],
+                        ))
                     }))
                 }
                 .actions {
-                    (form::dialog(Weight::Plain, "Add to a circle", "Add to a circle", form::post("/do/circle/join", html! {
+                    (form::dialog(Weight::Plain, "Add to a circle", "Which circle?", "/do/circle/join", html! {
                         (form::hidden("names", &it.name))
                         (form::required("Circle", "circle", "A new name makes a new circle."))
                         (form::submit("Add"))
-                    })))
-                    (form::dialog(Weight::Plain, "Rename", "Rename", form::post("/do/friend/rename", html! {
+                    }))
+                    (form::dialog(Weight::Plain, "Rename", "Rename", "/do/friend/rename", html! {
                         (named) (form::required("New name", "to", "")) (form::submit("Rename"))
-                    })))
+                    }))
                     @let label = if it.mirror { "Stop mirroring" } else { "Mirror their bundles" };
-                    (form::button("/do/friend/mirror", label, &[("name", &it.name), ("mirror", &(!it.mirror).to_string())]))
-                    (form::confirm("Remove", "End this friendship?", "/do/friend/remove", html! { (named) p { "They keep what they have fetched, and get nothing new." } }))
-                    (form::confirm("Block", "Block this node?", "/do/friend/block", html! { (named) p { "It gets not even what is public, and its bundles are not offered." } }))
+                    (form::button(
+                        "/do/friend/mirror",
+                        label,
+                        &[("name", &it.name), ("mirror", &(!it.mirror).to_string())],
+                    ))
+                    (form::confirm("Remove", "End this friendship?", "/do/friend/remove", html! {
+                        (named) p { "They keep what they have fetched, and get nothing new." }
+                    }))
+                    (form::confirm("Block", "Block this node?", "/do/friend/block", html! {
+                        (named) p {
+                            "It gets not even what is public, and its bundles are not offered."
+                        }
+                    }))
                 }
             }
         }
@@ -150,7 +192,9 @@ fn circles(friends: &[Friend]) -> Markup {
     }
     html! {
         @if circles.is_empty() {
-            p.muted { "A circle is a few friends that you can publish to. Open a friend to add them to one." }
+            p.muted {
+                "A circle is a few friends that you can publish to. Open a friend to add them to one."
+            }
         } @else {
             .card.flush {
                 @for (circle, members) in circles {
@@ -158,8 +202,11 @@ fn circles(friends: &[Friend]) -> Markup {
                         b.name { (circle) }
                         @for name in members {
                             form.member method="post" action="/do/circle/leave" {
-                                (form::hidden("circle", circle)) (form::hidden("names", name)) (name)
-                                button.quiet aria-label={ "Take " (name) " out of " (circle) } { (Icon::Cross) }
+                                (form::hidden("circle", circle)) (form::hidden("names", name))
+                                (name)
+                                button.quiet aria-label={ "Take " (name) " out of " (circle) } {
+                                    (Icon::Cross)
+                                }
                             }
                         }
                     }

@@ -73,14 +73,22 @@ async fn show(visit: Visit, ListUsers { cursor, .. }: ListUsers) -> Result<Page>
     let content = html! {
         (heading("Users", "People who sign in here. Open a bundle to them on its page.", ways_in()))
         @if users.is_empty() {
-            (empty(Icon::Person, "No users yet", "Add a colleague, or make a demo invite for people who only want to try it."))
+            (empty(
+                Icon::Person,
+                "No users yet",
+                "Add a colleague, or make a demo invite for people who only want to try it.",
+            ))
         } @else {
-            (table(["Name", "Role", "Tasks", "Added", ""], html! { @for it in &users { (user(it)) } }))
+            (table(["Name", "Role", "Tasks", "Added", ""], html! {
+                @for it in &users { (user(it)) }
+            }))
         }
         @if let Some(address) = more { a.button.more href=(address) { "More users" } }
         section #demo {
             h2 { "Demo invites" }
-            p.muted { "A demo user asks the bundles that are open to the public, a limited number of times, and gets no tools." }
+            p.muted {
+                "A demo user asks the bundles that are open to the public, a limited number of times, and gets no tools."
+            }
             @if !invites.is_empty() {
                 .figures {
                     .card { b { (stats.open_invites) } "Open invites" }
@@ -88,7 +96,9 @@ async fn show(visit: Visit, ListUsers { cursor, .. }: ListUsers) -> Result<Page>
                     .card { b { (stats.tasks_created) } "Tasks made" }
                     .card { b { (stats.tasks_left) } "Tasks left" }
                 }
-                (table(["Invite", "State", "Redeemed", "Expires", ""], html! { @for it in &invites { (demo_invite(it)) } }))
+                (table(["Invite", "State", "Redeemed", "Expires", ""], html! {
+                    @for it in &invites { (demo_invite(it)) }
+                }))
             }
         }
     };
@@ -104,15 +114,16 @@ fn ways_in() -> Markup {
         )
     };
     html! {
-        (form::dialog(Weight::Plain, "Demo invite", "Make a demo invite", form::post("/do/demo/invite", html! {
+        (form::dialog(Weight::Plain, "Demo invite", "Make a demo invite", "/do/demo/invite", html! {
             (number("How many people may use it", "people", 5))
             (number("Tasks for each of them", "tasks", 10))
             (number("Days until it expires", "days", 7))
             (form::submit("Make the invite"))
-        })))
-        (form::dialog(Weight::Main, "Add a user", "Add a user", form::post("/do/user/add", html! {
-            (form::required("Name", "name", "")) (new_password("Password")) (roles(Role::User)) (form::submit("Add"))
-        })))
+        }))
+        (form::dialog(Weight::Main, "Add a user", "Add a user", "/do/user/add", html! {
+            (form::required("Name", "name", "")) (new_password("Password")) (roles(Role::User))
+            (form::submit("Add"))
+        }))
     }
 }
 
@@ -123,7 +134,9 @@ fn roles(chosen: Role) -> Markup {
         html! {
             select name="role" {
                 option value="user" { "User: asks the bundles that are open to users" }
-                option value="admin" selected[chosen == Role::Admin] { "Admin: also reviews, consents and changes trust" }
+                option value="admin" selected[chosen == Role::Admin] {
+                    "Admin: also reviews, consents and changes trust"
+                }
             }
         },
     )
@@ -134,18 +147,30 @@ fn user(it: &User) -> Markup {
     html! {
         tr id={ "user-" (it.id) } {
             td.main { b { (it.name) } }
-            td { (badge(if it.role == Role::Admin { Tone::Busy } else { Tone::Plain }, word(&it.role))) }
-            td { (count(it.tasks_created, "task")) @if let Some(limit) = it.task_limit { " of " (limit) } }
+            td {
+                (badge(if it.role == Role::Admin { Tone::Busy } else {
+                    Tone::Plain
+                }, word(&it.role)))
+            }
+            td {
+                (count(it.tasks_created, "task")) @if let Some(limit) = it.task_limit {
+                    " of " (limit)
+                }
+            }
             td.muted { (when(it.created_at)) }
             td.end {
                 .actions {
-                    (form::dialog(Weight::Plain, "Role", &format!("The role of {}", it.name), form::post("/do/user/role", html! {
+                    (form::dialog(Weight::Plain, "Role", &format!("The role of {}", it.name),
+                    form::post("/do/user/role", html! {
                         (named) (roles(it.role)) (form::submit("Save"))
                     })))
-                    (form::dialog(Weight::Plain, "Password", &format!("A new password for {}", it.name), form::post("/do/user/password", html! {
+                    (form::dialog(Weight::Plain, "Password",
+                    &format!("A new password for {}", it.name), form::post("/do/user/password",
+                    html! {
                         (named) (new_password("New password")) (form::submit("Save"))
                     })))
-                    (form::confirm("Remove", &format!("Remove {}?", it.name), "/do/user/remove", html! {
+                    (form::confirm("Remove", &format!("Remove {}?", it.name), "/do/user/remove",
+                    html! {
                         (named) p { "Their sessions end, and the name is never given out again." }
                     }))
                 }
@@ -158,14 +183,27 @@ fn demo_invite(it: &DemoInvite) -> Markup {
     let fault = it.fault(Timestamp::now());
     html! {
         tr id={ "invite-" (it.id) } {
-            td.main { b { (count(it.task_limit, "task")) " each" } small { "Made by " (it.created_by) " " (when(it.created_at)) } }
-            td { (fault.map_or_else(|| badge(Tone::Good, "Open"), |it| badge(Tone::Plain, capitalised(it)))) }
+            td.main {
+                b { (count(it.task_limit, "task")) " each" } small {
+                    "Made by " (it.created_by) " " (when(it.created_at))
+                }
+            }
+            td {
+                (fault.map_or_else(
+                    || badge(Tone::Good, "Open"),
+                    |it| badge(Tone::Plain, capitalised(it)),
+                ))
+            }
             td { (it.redemptions) " of " (it.max_redemptions) }
             td.muted { (when(it.expires_at)) }
             td.end {
                 @if it.revoked_at.is_none() {
                     (form::confirm("Revoke", "Revoke this invite?", "/do/demo/revoke", html! {
-                        (form::hidden("id", &it.id)) (form::check("Also remove the users that it has made", "remove_users", false))
+                        (form::hidden("id", &it.id)) (form::check(
+                            "Also remove the users that it has made",
+                            "remove_users",
+                            false,
+                        ))
                     }))
                 }
             }

@@ -51,11 +51,19 @@ async fn show(visit: Visit, Paging { cursor }: Paging) -> Result<Page> {
     let gaps =
         visit.call(ListTasks { gaps: true, limit: Some(PAGE), ..ListTasks::default() }).await?;
     let content = html! {
-        (heading("Review", "Nothing that is held runs, or is delivered, until you decide.", html! {}))
+        (heading(
+            "Review",
+            "Nothing that is held runs, or is delivered, until you decide.",
+            html! {},
+        ))
         #holds.stack {
             @for (steps, task) in &holds { (hold(task, steps)) }
             @if holds.is_empty() {
-                (empty(Icon::Shield, "Nothing waits for you", "A risky action or an unsupported answer appears here as soon as the gate holds it."))
+                (empty(
+                    Icon::Shield,
+                    "Nothing waits for you",
+                    "A risky action or an unsupported answer appears here as soon as the gate holds it.",
+                ))
             }
             @if let Some((_, last)) = holds.get(PAGE - 1) {
                 a.button.more href=(link("/review", [("cursor", &last.id)])) { "Later holds" }
@@ -82,7 +90,8 @@ fn hold(task: &Task, steps: &Steps) -> Markup {
         (form::hidden("hold", id))
         .ruling {
             // Not an input, in which Enter would approve.
-            textarea name="reason" rows="1" required aria-label="Reason" placeholder="Your reason, for the audit log" {}
+            textarea name="reason" rows="1" required aria-label="Reason"
+                placeholder="Your reason, for the audit log" {}
             button.danger formaction="/do/reject" { (Icon::Cross) "Reject" }
             button.primary { (Icon::Check) "Approve once" }
         }
@@ -94,8 +103,12 @@ fn hold(task: &Task, steps: &Steps) -> Markup {
                     h2 { a href=(task_link(&task.id)) { (exact(&task.title)) } }
                     p.muted {
                         "Asked by " (steps.by)
-                        @if let Some(agent) = task.assignee.as_ref().filter(|_| task.outside) { " · agent " (agent) }
-                        @for it in task.resolution.iter().flat_map(|it| &it.chosen) { " · " a href=(bundle_link(it)) { (it) } }
+                        @if let Some(agent) = task.assignee.as_ref().filter(|_| task.outside) {
+                            " · agent " (agent)
+                        }
+                        @for it in task.resolution.iter().flat_map(|it| &it.chosen) {
+                            " · " a href=(bundle_link(it)) { (it) }
+                        }
                         " · held " (when(gate.blocked_at.unwrap_or(task.updated_at)))
                     }
                 }
@@ -103,8 +116,14 @@ fn hold(task: &Task, steps: &Steps) -> Markup {
             }
             .beside {
                 div {
-                    h3 { @if steps.holds_answer { "The answer it would give" } @else { "The exact action" } }
-                    pre.exact.words[steps.holds_answer] { (marked(gate.held.as_deref().unwrap_or_default(), &gate.findings)) }
+                    h3 {
+                        @if steps.holds_answer {
+                            "The answer it would give"
+                        } @else { "The exact action" }
+                    }
+                    pre.exact.words[steps.holds_answer] {
+                        (marked(gate.held.as_deref().unwrap_or_default(), &gate.findings))
+                    }
                     (findings(gate))
                 }
                 div {
@@ -124,13 +143,21 @@ fn hold(task: &Task, steps: &Steps) -> Markup {
 fn gap(task: &Task) -> Markup {
     html! {
         details.line id={ "gap-" (task.id) } {
-            summary { span.name { (task.title) } span.muted { (when(task.updated_at)) } (score(task.stop_score)) }
+            summary {
+                span.name { (task.title) } span.muted {
+                    (when(task.updated_at))
+                } (score(task.stop_score))
+            }
             .beside {
                 div {
-                    pre.exact.words { (marked(task.answer.as_deref().unwrap_or_default(), &task.gate.findings)) }
+                    pre.exact.words {
+                        (marked(task.answer.as_deref().unwrap_or_default(), &task.gate.findings))
+                    }
                     (findings(&task.gate))
                 }
-                div { (passages(&task.citations, 1)) a href=(task_link(&task.id)) { "Open the task" } }
+                div {
+                    (passages(&task.citations, 1)) a href=(task_link(&task.id)) { "Open the task" }
+                }
             }
         }
     }

@@ -52,16 +52,24 @@ async fn list(visit: Visit, filter: ListTasks) -> Result<Page> {
             @if !agents.is_empty() {
                 select name="assignee" aria-label="Agent" {
                     option value="" { "Any agent" }
-                    @for it in &agents { option selected[filter.assignee.as_ref() == Some(&it.name)] { (it.name) } }
+                    @for it in &agents {
+                        option selected[filter.assignee.as_ref() == Some(&it.name)] { (it.name) }
+                    }
                 }
             }
             (form::check("With gaps", "gaps", filter.gaps))
         }
         @if let Some(last) = tasks.last() {
-            (table(["Task", "State", "Score", "Asked", ""], html! { @for task in &tasks { (row(&visit, task)) } }))
-            @if tasks.len() == PAGE { (older(&ListTasks { cursor: Some(last.id.clone()), ..filter.clone() })) }
+            (table(["Task", "State", "Score", "Asked", ""], html! {
+                @for task in &tasks { (row(&visit, task)) }
+            }))
+            @if tasks.len() == PAGE {
+                (older(&ListTasks { cursor: Some(last.id.clone()), ..filter.clone() }))
+            }
         } @else {
-            (empty(Icon::List, "No tasks here", html! { a href="/" { "Ask something" } ", make a new task, or widen the filters." }))
+            (empty(Icon::List, "No tasks here", html! {
+                a href="/" { "Ask something" } ", make a new task, or widen the filters."
+            }))
         }
     };
     Ok(Page::new("Tasks", content))
@@ -69,22 +77,31 @@ async fn list(visit: Visit, filter: ListTasks) -> Result<Page> {
 
 fn creation(agents: &[Agent]) -> Markup {
     let fields = html! {
-        (form::field("Title", "", html! { input name="title" required maxlength=(CreateTask::TITLE) autocomplete="off"; }))
-        (form::field("Description", "Optional. If there is one, it is what is asked.", html! { textarea name="description" rows="3" {} }))
+        (form::field("Title", "", html! {
+            input name="title" required maxlength=(CreateTask::TITLE) autocomplete="off";
+        }))
+        (form::field("Description", "Optional. If there is one, it is what is asked.", html! {
+            textarea name="description" rows="3" {}
+        }))
         .pair {
             (form::field("Priority", "", html! {
-                select name="priority" { option value="low" { "Low" } option value="medium" selected { "Medium" } option value="high" { "High" } }
+                select name="priority" {
+                    option value="low" { "Low" } option value="medium" selected { "Medium" } option
+                        value="high" { "High" }
+                }
             }))
             (form::field("Done by", "", html! {
                 select name="assignee" {
                     option value="" { "This node" }
-                    @for it in agents.iter().filter(|it| it.status != AgentStatus::Revoked) { option { (it.name) } }
+                    @for it in agents.iter().filter(|it| it.status != AgentStatus::Revoked) {
+                        option { (it.name) }
+                    }
                 }
             }))
         }
         (form::submit("Create"))
     };
-    form::dialog(Weight::Main, "New task", "New task", form::post("/do/task", fields))
+    form::dialog(Weight::Main, "New task", "New task", "/do/task", fields)
 }
 
 fn row(visit: &Visit, task: &Task) -> Markup {
@@ -97,11 +114,19 @@ fn row(visit: &Visit, task: &Task) -> Markup {
                 small { (task.assignee.clone().or(chosen).unwrap_or_default()) }
             }
             td { (standing(task)) }
-            td { @if !task.gate.reasons.is_empty() || task.answer.is_some() { (score(task.stop_score)) } }
+            td {
+                @if !task.gate.reasons.is_empty() || task.answer.is_some() {
+                    (score(task.stop_score))
+                }
+            }
             td.muted { (when(task.created_at)) }
             td.end {
-                @if task.outcome.is_none() && visit.can::<CancelTask>() { (form::button("/do/cancel", "Cancel", &id)) }
-                @if task.status == Status::Failed && visit.can::<RetryTask>() { (form::button("/do/retry", "Retry", &id)) }
+                @if task.outcome.is_none() && visit.can::<CancelTask>() {
+                    (form::button("/do/cancel", "Cancel", &id))
+                }
+                @if task.status == Status::Failed && visit.can::<RetryTask>() {
+                    (form::button("/do/retry", "Retry", &id))
+                }
             }
         }
     }
@@ -111,15 +136,21 @@ async fn show(visit: Visit, GetTask { id, .. }: GetTask) -> Result<Page> {
     let turn = Turn::read(&visit, visit.call(GetTask { id, wait: false }).await?).await?;
     let Turn { task, steps, .. } = &turn;
     let audit = html! {
-        @if visit.can::<ListAudit>() { a.button href=(link("/audit", [("task", &task.id)])) { (Icon::Scroll) "Audit trail" } }
+        @if visit.can::<ListAudit>() {
+            a.button href=(link("/audit", [("task", &task.id)])) { (Icon::Scroll) "Audit trail" }
+        }
     };
     let content = html! {
         (back("/tasks", "Tasks"))
-        (heading(html! { (task.title) " " (standing(task)) }, task.description.as_deref().unwrap_or_default(), audit))
+        (heading(html! {
+            (task.title) " " (standing(task))
+        }, task.description.as_deref().unwrap_or_default(), audit))
         .columns {
             .stack {
                 .card.alone { (turn.reply(&visit, &[])) }
-                @if !steps.evidence.is_empty() { section { h2 { "All that it read" } div { (passages(&steps.evidence, 0)) } } }
+                @if !steps.evidence.is_empty() {
+                    section { h2 { "All that it read" } div { (passages(&steps.evidence, 0)) } }
+                }
             }
             dl.card.facts {
                 (fact("Asked by", &steps.by))
@@ -128,7 +159,9 @@ async fn show(visit: Visit, GetTask { id, .. }: GetTask) -> Result<Page> {
                 (fact("Priority", word(&task.priority)))
                 @if let Some(name) = &task.assignee { (fact("Assignee", name)) }
                 @if let Some(name) = &task.conversation {
-                    (fact("Conversation", html! { a href=(link("/", [("conversation", name)])) { "Open it" } }))
+                    (fact("Conversation", html! {
+                        a href=(link("/", [("conversation", name)])) { "Open it" }
+                    }))
                 }
                 @for model in &task.usage.models { (fact("Model", model)) }
                 @if task.usage.steps > 0 { (fact("Took", count(task.usage.steps, "turn"))) }

@@ -52,7 +52,9 @@ impl Turn {
                 div { (actions(&self.steps.actions, task.outcome.is_none(), false)) }
                 .outcome { (self.outcome(visit)) }
                 footer {
-                    @if matches!(task.outcome, Some(Outcome::Answered | Outcome::Held)) { (score(task.stop_score)) }
+                    @if matches!(task.outcome, Some(Outcome::Answered | Outcome::Held)) {
+                        (score(task.stop_score))
+                    }
                     @if let Some(by) = &task.gate.approved_by { span { "Approved by " (by) } }
                     @if usage.steps > 0 {
                         span {
@@ -63,14 +65,20 @@ impl Turn {
                     a.details href=(task_link(&task.id)) { "Details" }
                     @match task.outcome {
                         None | Some(Outcome::Held) => {
-                            @if visit.can::<CancelTask>() { (form::button("/do/cancel", "Cancel", &id)) }
+                            @if visit.can::<CancelTask>() {
+                                (form::button("/do/cancel", "Cancel", &id))
+                            }
                         },
                         Some(Outcome::Answered) => {
-                            @if let Some(bundle) = used.filter(|_| visit.can::<Rate>()) { (stars(bundle)) }
+                            @if let Some(bundle) = used.filter(|_| visit.can::<Rate>()) {
+                                (stars(bundle))
+                            }
                         },
                         Some(Outcome::NeedsConsent) if visit.can::<Fetch>() => {},
                         Some(_) => {
-                            @if visit.can::<RetryTask>() { (form::button("/do/retry", "Retry", &id)) }
+                            @if visit.can::<RetryTask>() {
+                                (form::button("/do/retry", "Retry", &id))
+                            }
                         },
                     }
                 }
@@ -88,24 +96,39 @@ impl Turn {
                     @if let Some(offer) = task.offer.as_ref().filter(|_| visit.can::<Fetch>()) {
                         .card { (consent::screen(offer, Some(&task.id))) }
                     } @else {
-                        (notice(Tone::Warn, "A bundle covers this, but it is not on this node. Ask an admin to fetch it."))
+                        (notice(
+                            Tone::Warn,
+                            "A bundle covers this, but it is not on this node. Ask an admin to fetch it.",
+                        ))
                     }
                 },
                 Some(Outcome::Held) => (notice(Tone::Warn, html! {
                     b { "The gate holds this until a person has looked at it. " }
                     @if visit.can::<Approve>() {
-                        a href={ "/review#hold-" (task.gate.hold.as_deref().unwrap_or_default()) } { "Review it" }
+                        a href={ "/review#hold-" (task.gate.hold.as_deref().unwrap_or_default()) } {
+                            "Review it"
+                        }
                     } @else { "An admin decides, and it then goes on here." }
                     (findings(&task.gate))
                 })),
                 Some(Outcome::Uncovered) => (notice(Tone::Plain, html! {
                     "No passage answers that, and nothing is made up. Try other words"
-                    @if visit.can::<Build>() { ", or " a href="/bundles/build" { "build a bundle" } " from documents that do" }
+                    @if visit.can::<Build>() {
+                        ", or " a href="/bundles/build" {
+                            "build a bundle"
+                        } " from documents that do"
+                    }
                     "."
                 })),
-                Some(Outcome::Rejected) => (notice(Tone::Bad, "A reviewer rejected this, so it went no further.")),
+                Some(Outcome::Rejected) => (notice(
+                    Tone::Bad,
+                    "A reviewer rejected this, so it went no further.",
+                )),
                 Some(Outcome::Cancelled) => (notice(Tone::Plain, "This was cancelled.")),
-                Some(other) => (notice(Tone::Bad, task.error.as_deref().map_or_else(|| word(&other), capitalised))),
+                Some(other) => (notice(
+                    Tone::Bad,
+                    task.error.as_deref().map_or_else(|| word(&other), capitalised),
+                )),
             }
         }
     }
@@ -118,7 +141,8 @@ impl Turn {
             p.working {
                 span.spinner {}
                 @match (&task.assignee, task.status) {
-                    _ if task.waits_for.is_some() => "Waiting for an earlier task of this conversation, which is held",
+                    _ if task.waits_for.is_some() =>
+                    "Waiting for an earlier task of this conversation, which is held",
                     (Some(agent), Status::Pending) if task.outside => { "Waiting for " (agent) },
                     (Some(agent), _) if task.outside => { (agent) " is working on it" },
                     _ if task.resolution.is_none() => "Finding the bundle that covers this",
@@ -147,7 +171,9 @@ fn answer(task: &Task) -> Markup {
             (markdown::render(text, &task.citations))
         }
         @if !task.gate.findings.is_empty() && task.gate.hold.is_none() {
-            (notice(Tone::Warn, html! { "The evidence does not support all of this." (findings(&task.gate)) }))
+            (notice(Tone::Warn, html! {
+                "The evidence does not support all of this." (findings(&task.gate))
+            }))
         }
         @if !task.citations.is_empty() { .sources { (passages(&task.citations, 0)) } }
     }
@@ -168,7 +194,9 @@ fn decision(resolution: &Resolution, task: &Task) -> Markup {
                         Decision::None => "No bundle covers this",
                     }
                     @if let Some(workflow) = &task.workflow { ", workflow " (workflow) }
-                    @if !resolution.candidates.is_empty() { " · " (count(resolution.candidates.len(), "candidate")) }
+                    @if !resolution.candidates.is_empty() {
+                        " · " (count(resolution.candidates.len(), "candidate"))
+                    }
                 }
             }
             .card {
@@ -177,7 +205,9 @@ fn decision(resolution: &Resolution, task: &Task) -> Markup {
                     .candidate {
                         a href=(bundle_link(&it.reference)) { (it.reference) }
                         (state(it.state))
-                        span.muted { (format!("match {:.0}% · TPS {:.2}", it.relevance * 100.0, it.tps)) }
+                        span.muted {
+                            (format!("match {:.0}% · TPS {:.2}", it.relevance * 100.0, it.tps))
+                        }
                         p.muted { (capitalised(&it.why)) }
                     }
                 }
@@ -197,9 +227,15 @@ pub(super) fn actions(actions: &[Action], is_running: bool, is_open: bool) -> Ma
                         None if is_running => span.spinner role="img" aria-label="Running" {},
                         _ => span.bad role="img" aria-label="Did not succeed" { (Icon::Cross) },
                     }
-                    code { @if command.is_empty() { "A receipt from the agent" } @else { (exact(command)) } }
+                    code {
+                        @if command.is_empty() {
+                            "A receipt from the agent"
+                        } @else { (exact(command)) }
+                    }
                 }
-                @if !output.is_empty() { pre.exact { (&output[..output.floor_char_boundary(20_000)]) } }
+                @if !output.is_empty() {
+                    pre.exact { (&output[..output.floor_char_boundary(20_000)]) }
+                }
             }
         }
     }

@@ -48,19 +48,25 @@ fn chart(
             figcaption { h2 { (title) } span.muted { (sum) " in " (count(days.len(), "day")) } }
             .plot {
                 .scale { span { (show(top)) } span { (show(0.0)) } }
-                svg viewBox={ "0 0 " (days.len() * 10) " 100" } preserveAspectRatio="none" role="img" aria-label={ (title) " by day" } {
+                svg viewBox={ "0 0 " (days.len() * 10) " 100" } preserveAspectRatio="none"
+                    role="img" aria-label={ (title) " by day" } {
                     path.grid d={ @for y in [0, 50, 100] { "M0 " (y) "H" (days.len() * 10) } } {}
                     @for (at, day) in days.iter().enumerate() {
-                        @for (level, (class, label, value)) in series.iter().enumerate().filter(|(_, it)| it.2(day) > 0.0) {
+                        @for (level, (class, label, value)) in
+                        series.iter().enumerate().filter(|(_, it)| it.2(day) > 0.0) {
                             rect.(class) x=(at * 10 + 2) width="6"
                                 y=(format!("{:.2}", 100.0 - stacked(day, level + 1) / top * 100.0))
                                 height=(format!("{:.2}", value(day) / top * 100.0)) {
-                                title { (date(day)) ": " (show(value(day))) " " (label.to_lowercase()) }
+                                title {
+                                    (date(day)) ": " (show(value(day))) " " (label.to_lowercase())
+                                }
                             }
                         }
                     }
                 }
-                .dates { @for day in days.first().into_iter().chain(days.last()) { span { (date(day)) } } }
+                .dates {
+                    @for day in days.first().into_iter().chain(days.last()) { span { (date(day)) } }
+                }
             }
             ul.legend {
                 @for (class, label, value) in series {

@@ -36,7 +36,11 @@ pub(crate) fn optional(label: &str, name: &str, help: &str) -> Markup {
 }
 
 pub(crate) fn check(label: &str, name: &str, is_on: bool) -> Markup {
-    html! { label.check { input type="checkbox" name=(name) value="true" checked[is_on]; span { (label) } } }
+    html! {
+        label.check {
+            input type="checkbox" name=(name) value="true" checked[is_on]; span { (label) }
+        }
+    }
 }
 
 pub(crate) fn submit(label: &str) -> Markup {
@@ -54,7 +58,9 @@ pub(crate) fn choice<T: serde::Serialize + PartialEq>(
         select name=(name) aria-label=(super::capitalised(name)) {
             option value="" { (any) }
             @for it in all {
-                option value=(super::code(it)) selected[chosen.as_ref() == Some(it)] { (super::word(it)) }
+                option value=(super::code(it)) selected[chosen.as_ref() == Some(it)] {
+                    (super::word(it))
+                }
             }
         }
     }
@@ -64,7 +70,8 @@ pub(crate) fn search(name: &str, label: &str, value: Option<&str>) -> Markup {
     html! {
         label.search {
             (Icon::Search)
-            input type="search" name=(name) value=[value] placeholder=(label) aria-label=(label) autocomplete="off";
+            input type="search" name=(name) value=[value] placeholder=(label) aria-label=(label)
+                autocomplete="off";
         }
     }
 }
@@ -77,16 +84,23 @@ pub(crate) enum Weight {
     Grave,
 }
 
-/// A button, and the dialog that it opens.
-pub(crate) fn dialog(weight: Weight, label: &str, title: &str, content: Markup) -> Markup {
+/// A button, and the form that it opens in a dialog.
+pub(crate) fn dialog(
+    weight: Weight,
+    label: &str,
+    title: &str,
+    action: &str,
+    form: Markup,
+) -> Markup {
     html! {
-        button.primary[weight == Weight::Main].danger[weight == Weight::Grave] type="button" data-opens { (label) }
-        dialog aria-label=(title) { (sheet(title, content)) }
+        button.primary[weight == Weight::Main].danger[weight == Weight::Grave] type="button"
+            data-opens { (label) }
+        dialog aria-label=(title) { (sheet(title, post(action, form))) }
     }
 }
 
 /// A button that asks before a change that can't be taken back.
 pub(crate) fn confirm(label: &str, title: &str, action: &str, content: Markup) -> Markup {
     let content = html! { (content) .actions { button.primary.danger { (label) } } };
-    dialog(Weight::Grave, label, title, post(action, content))
+    dialog(Weight::Grave, label, title, action, content)
 }

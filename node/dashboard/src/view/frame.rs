@@ -71,12 +71,18 @@ impl Page {
         let body = html! {
             a.skip href="#main" { "Skip to the content" }
             aside.side {
-                a.brand href="/" { img src=(assets::address("icon.svg")) alt=""; span { b { "BundleFabric" } small { (status.name) } } }
+                a.brand href="/" {
+                    img src=(assets::address("icon.svg")) alt=""; span {
+                        b { "BundleFabric" } small { (status.name) }
+                    }
+                }
                 nav aria-label="Pages" {
                     @for (it, address, label, icon, _) in entries.into_iter().filter(|it| it.4) {
                         a href=(address) aria-current=[(it == section).then_some("page")] {
                             (icon) span { (label) }
-                            @if it == Section::Review && holds > 0 { b.count aria-label=(count(holds, "hold")) { (holds) } }
+                            @if it == Section::Review && holds > 0 {
+                                b.count aria-label=(count(holds, "hold")) { (holds) }
+                            }
                         }
                     }
                 }
@@ -102,7 +108,9 @@ fn account(me: &Me) -> Markup {
                     }
                 }
             }
-            form method="post" action="/logout" { button.quiet aria-label="Sign out" title="Sign out" { (Icon::Leave) } }
+            form method="post" action="/logout" {
+                button.quiet aria-label="Sign out" title="Sign out" { (Icon::Leave) }
+            }
         }
     }
 }

@@ -70,7 +70,9 @@ fn annotated(text: &str, citations: &[Passage]) -> Markup {
         @for piece in text.split_inclusive(']') {
             @match piece.strip_suffix(']').and_then(|it| it.rsplit_once('[')) {
                 Some((before, "unverified")) => {
-                    (before) span.badge.warn title="The evidence does not support this" { "unverified" }
+                    (before) span.badge.warn title="The evidence does not support this" {
+                        "unverified"
+                    }
                 },
                 Some((before, inner)) if inner.split(',').all(|it| cited(it).is_some()) => {
                     (before)

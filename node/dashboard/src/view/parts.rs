@@ -71,7 +71,9 @@ pub(crate) fn copyable(label: &str, text: &str) -> Markup {
 pub(crate) fn table<const N: usize>(columns: [&str; N], rows: Markup) -> Markup {
     html! {
         .card.flush {
-            table.rows { thead { tr { @for column in columns { th { (column) } } } } tbody { (rows) } }
+            table.rows {
+                thead { tr { @for column in columns { th { (column) } } } } tbody { (rows) }
+            }
         }
     }
 }
@@ -102,7 +104,11 @@ pub(crate) fn standing(task: &Task) -> Markup {
 
 pub(crate) fn score(score: u8) -> Markup {
     let level = RiskLevel::of(score);
-    html! { span.score.(code(&level).to_lowercase()) title="The gate's score, of 100" { b { (score) } " " (word(&level)) } }
+    html! {
+        span.score.(code(&level).to_lowercase()) title="The gate's score, of 100" {
+            b { (score) } " " (word(&level))
+        }
+    }
 }
 
 /// Each thing that the gate objects to.
@@ -150,7 +156,8 @@ pub(crate) fn passages(passages: &[Passage], open: usize) -> Markup {
                 pre { (passage.text) }
                 @if let Some(address) = passage_link(passage) {
                     a href=(address) {
-                        "Open lines " (passage.lines[0]) "–" (passage.lines[1]) " in " (passage.bundle)
+                        "Open lines " (passage.lines[0]) "–" (passage.lines[1]) " in "
+                        (passage.bundle)
                     }
                 }
             }
@@ -160,5 +167,7 @@ pub(crate) fn passages(passages: &[Passage], open: usize) -> Markup {
 
 /// Leads to the next page of a list, whose `filter` has the cursor.
 pub(crate) fn older(filter: &impl serde::Serialize) -> Markup {
-    html! { a.button.more href={ "?" (serde_urlencoded::to_string(filter).unwrap_or_default()) } { "Older" } }
+    html! {
+        a.button.more href={ "?" (serde_urlencoded::to_string(filter).unwrap_or_default()) } { "Older" }
+    }
 }
