@@ -144,33 +144,25 @@ fn roles(chosen: Role) -> Markup {
 
 fn user(it: &User) -> Markup {
     let named = form::hidden("name", &it.name);
+    let tone = if it.role == Role::Admin { Tone::Busy } else { Tone::Plain };
     html! {
         tr id={ "user-" (it.id) } {
             td.main { b { (it.name) } }
+            td { (badge(tone, word(&it.role))) }
             td {
-                (badge(if it.role == Role::Admin { Tone::Busy } else {
-                    Tone::Plain
-                }, word(&it.role)))
-            }
-            td {
-                (count(it.tasks_created, "task")) @if let Some(limit) = it.task_limit {
-                    " of " (limit)
-                }
+                (count(it.tasks_created, "task"))
+                @if let Some(limit) = it.task_limit { " of " (limit) }
             }
             td.muted { (when(it.created_at)) }
             td.end {
                 .actions {
-                    (form::dialog(Weight::Plain, "Role", &format!("The role of {}", it.name),
-                    form::post("/do/user/role", html! {
+                    (form::dialog(Weight::Plain, "Role", &it.name, "/do/user/role", html! {
                         (named) (roles(it.role)) (form::submit("Save"))
-                    })))
-                    (form::dialog(Weight::Plain, "Password",
-                    &format!("A new password for {}", it.name), form::post("/do/user/password",
-                    html! {
+                    }))
+                    (form::dialog(Weight::Plain, "Password", &it.name, "/do/user/password", html! {
                         (named) (new_password("New password")) (form::submit("Save"))
-                    })))
-                    (form::confirm("Remove", &format!("Remove {}?", it.name), "/do/user/remove",
-                    html! {
+                    }))
+                    (form::confirm("Remove", &it.name, "/do/user/remove", html! {
                         (named) p { "Their sessions end, and the name is never given out again." }
                     }))
                 }
