@@ -62,7 +62,7 @@ def enter(page: Page, node: Node) -> None:
 
 
 def go(page: Page, name: str) -> None:
-    page.get_by_role("navigation").get_by_role("link", name=name).click()
+    page.get_by_role("navigation").get_by_role("link", name=re.compile(f"^{name}")).click()
     expect(page.locator("nav [aria-current]")).to_contain_text(name)
 
 
@@ -84,7 +84,7 @@ def post(node: Node, route: str, body: object) -> Any:
         return json.load(reply)["data"]
 
 
-def hold(node: Node, title: str, command: str) -> None:
+def job(node: Node, title: str, command: str) -> None:
     """Makes a task that would run `command` in the folder `work`."""
     step = {"id": "run", "tool": "exec", "with": {"command": command}}
     workflows = {"workflows": [{"name": "run", "steps": [step]}]}
@@ -94,7 +94,7 @@ def hold(node: Node, title: str, command: str) -> None:
     node.write("work/old/report.txt", "old")
     node.run("add", "job")
     task = {"bundle": "job", "workflow": "run", "dir": str(node.folder / "work"), "write": True}
-    assert post(node, "/api/tasks?wait=true", {"title": title, **task})["outcome"] == "held"
+    post(node, "/api/tasks", {"title": title, **task})
 
 
 def test_ask_consent_answer_and_a_citation_that_opens_at_its_passage(
@@ -124,13 +124,14 @@ def test_ask_consent_answer_and_a_citation_that_opens_at_its_passage(
 def test_holds_appear_live_and_approval_finishes_only_the_one_shown(page: Page, node: Node) -> None:
     go(page, "Review")
     expect(page.get_by_text("Nothing waits for you")).to_be_visible()
-    hold(node, "Tidy up", 'rm -rf "$DIR/old" && echo tidied')
+    job(node, "Tidy up", 'rm -rf "$DIR/old" && echo tidied')
     first = page.locator(".hold", has_text="Tidy up")
     expect(first.locator("mark")).to_contain_text("rm -rf")
+    expect(first).to_contain_text(f"$DIR is {node.folder / 'work'}")
 
     reason = first.get_by_label("Reason")
     reason.press_sequentially("It is backed")
-    hold(node, "Hide something", 'rm -rf "$DIR/\u202etxt.a"')
+    job(node, "Hide something", 'rm -rf "$DIR/\u202etxt.a"')
     second = page.locator(".hold", has_text="Hide something")
     expect(second.locator("pre .unseen")).to_have_text("U+202E")
     expect(reason).to_be_focused()
@@ -252,3 +253,51 @@ def test_two_nodes_on_one_host_keep_their_sessions_apart(page: Page, friend: Nod
     expect(other.get_by_role("heading", name="Sign in")).to_be_visible()
     ask(page, RESTORE)
     expect(page.locator(".prose")).to_contain_text("pgrestore")
+
+
+def test_a_step_is_shown_while_it_runs(page: Page, node: Node) -> None:
+    go(page, "Tasks")
+    job(node, "Wait for it", 'until [ -e "$DIR/go" ]; do sleep 0.1; done; echo went')
+    page.get_by_role("link", name="Wait for it").click()
+    expect(page.locator(".step").get_by_label("Running")).to_be_visible()
+    node.write("work/go", "")
+    expect(page.locator(".step").get_by_label("Succeeded")).to_be_visible()
+    expect(page.locator(".outcome")).to_have_text("went")
+
+
+def test_a_task_for_an_agent_is_made_found_cancelled_and_retried(page: Page) -> None:
+    go(page, "Agents")
+    press(page, "Add an agent")
+    page.get_by_label("Name").fill("coder")
+    press(page, "Make its token")
+    expect(page.get_by_label("Token", exact=True)).to_have_value(re.compile("^bft_"))
+    page.keyboard.press("Escape")
+
+    go(page, "Tasks")
+    press(page, "New task")
+    page.get_by_label("Title", exact=True).fill("Write the notes")
+    page.get_by_label("Done by").select_option("coder")
+    press(page, "Create")
+    expect(page.get_by_text("Waiting for coder")).to_be_visible()
+    press(page, "Cancel")
+    press(page, "Retry")
+    expect(page.get_by_text("Waiting for coder")).to_be_visible()
+
+    go(page, "Tasks")
+    expect(page.locator("tbody tr")).to_have_count(2)
+    page.get_by_label("Outcome").select_option("cancelled")
+    expect(page.locator("tbody .badge")).to_have_text(["Cancelled"])
+
+
+def test_a_friend_is_put_in_a_circle_and_seen_to_leave(page: Page, friend: Node) -> None:
+    go(page, "Friends")
+    expect(page.locator(".mesh .connected")).to_contain_text("studio")
+    page.locator("summary", has_text="studio").click()
+    press(page, "Add to a circle")
+    page.get_by_role("textbox", name="Circle").fill("clients")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Take studio out of clients")).to_be_visible()
+    press(page, "Mirror")
+    expect(page.get_by_role("button", name="Stop mirroring")).to_be_visible()
+    friend.run("stop")
+    expect(page.locator(".mesh .offline")).to_contain_text("studio")

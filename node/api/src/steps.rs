@@ -20,6 +20,10 @@ pub struct GetSteps {
 pub struct Steps {
     /// Who asked.
     pub by: String,
+    /// The folder that its commands know as `$DIR`. For reviewers only.
+    pub dir: Option<String>,
+    /// Whether they may write to it.
+    pub write: bool,
     /// In the order in which they started.
     pub actions: Vec<Action>,
     /// The passages that it read; those that a held answer cites come first. For reviewers only.

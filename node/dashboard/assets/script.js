@@ -95,8 +95,10 @@ async function read() {
   if (isAtEnd) followTalk();
 }
 
+/** Shows as much of the last turn as fits, from its start. */
 function followTalk() {
-  if (page.querySelector("[data-follows]")) scrollTo(0, document.documentElement.scrollHeight);
+  const top = page.querySelector("[data-follows] > :last-child")?.getBoundingClientRect().top ?? 0;
+  if (top > 80) scrollBy(0, top - 80);
 }
 
 /** @type {EventSource | undefined} */
@@ -173,7 +175,7 @@ function proceed(form, { say, go, show, proof }) {
     return location.assign(go);
   }
   if (say) toast(say);
-  if (go) followTalk();
+  if (go && page.querySelector("[data-follows]")) scrollTo(0, document.documentElement.scrollHeight);
   if (show) {
     result.replaceChildren(...parse(show).body.childNodes);
     localise(result);

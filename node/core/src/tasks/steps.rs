@@ -40,7 +40,10 @@ impl Node {
                 _ => {}
             }
         }
-        if !actor.is_owner() {
+        if actor.is_owner() {
+            steps.dir = record.request.dir.map(|dir| dir.display().to_string());
+            steps.write = record.request.write;
+        } else {
             steps.evidence.clear();
         }
         Ok(Steps { actions: actions.into_iter().map(|(_, action)| action).collect(), ..steps })

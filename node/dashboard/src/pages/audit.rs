@@ -145,7 +145,7 @@ fn entry(it: &AuditEntry) -> Markup {
                         Tone::Plain
                     } else { Tone::Bad }, &it.event))
                 }
-                span { (it.actor) }
+                span.who { (it.actor) }
                 span.detail { (exact(&it.detail[..it.detail.floor_char_boundary(200)])) }
                 span { @if it.stop_score > 0 { (score(it.stop_score)) } }
             }

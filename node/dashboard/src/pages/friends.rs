@@ -165,7 +165,7 @@ fn friend(it: &Friend) -> Markup {
                     (form::dialog(Weight::Plain, "Rename", "Rename", "/do/friend/rename", html! {
                         (named) (form::required("New name", "to", "")) (form::submit("Rename"))
                     }))
-                    @let label = if it.mirror { "Stop mirroring" } else { "Mirror their bundles" };
+                    @let label = if it.mirror { "Stop mirroring" } else { "Mirror" };
                     (form::button(
                         "/do/friend/mirror",
                         label,

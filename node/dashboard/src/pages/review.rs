@@ -124,6 +124,12 @@ fn hold(task: &Task, steps: &Steps) -> Markup {
                     pre.exact.words[steps.holds_answer] {
                         (marked(gate.held.as_deref().unwrap_or_default(), &gate.findings))
                     }
+                    @if let Some(dir) = steps.dir.as_ref().filter(|_| !steps.holds_answer) {
+                        small {
+                            code { "$DIR" } " is " code { (marked(dir, &[])) }
+                            @if steps.write { ", which it may change." } @else { ", read-only." }
+                        }
+                    }
                     (findings(gate))
                 }
                 div {

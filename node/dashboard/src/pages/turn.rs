@@ -208,12 +208,12 @@ fn decision(resolution: &Resolution, task: &Task) -> Markup {
                         span.muted {
                             (format!("match {:.0}% · TPS {:.2}", it.relevance * 100.0, it.tps))
                         }
-                        p.muted { (capitalised(&it.why)) }
+                        p.muted { (it.why) }
                     }
                 }
             }
         }
-        @for note in &resolution.notes { p.muted { (capitalised(note)) } }
+        @for note in &resolution.notes { p.muted { (note) } }
     }
 }
 

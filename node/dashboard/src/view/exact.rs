@@ -3,8 +3,17 @@
 use api::tasks::Finding;
 use maud::{Markup, html};
 
-/// Each character that would be unseen, or would reorder its neighbours, is shown as its code.
+/// Leaves alone what emoji and ordinary writing need, unless something else is hidden too.
 pub(crate) fn exact(text: &str) -> Markup {
+    let has_control = text.contains(|it: char| it.is_control() && is_unseen(it));
+    if has_control || !pipeline::hidden_characters(text).is_empty() {
+        return revealed(text);
+    }
+    html! { (text) }
+}
+
+/// Each character that would be unseen, or would reorder its neighbours, is shown as its code.
+fn revealed(text: &str) -> Markup {
     html! {
         @for run in text.split_inclusive(is_unseen) {
             (run.trim_end_matches(is_unseen))
@@ -17,7 +26,7 @@ pub(crate) fn exact(text: &str) -> Markup {
     }
 }
 
-/// The same, with the words of each finding marked.
+/// What is held: with no exception, and with the words of each finding marked.
 pub(crate) fn marked(text: &str, findings: &[Finding]) -> Markup {
     let found = findings.iter().filter(|it| !it.text.is_empty());
     let mut spans = Vec::from_iter(found.flat_map(|it| text.match_indices(&it.text)));
@@ -31,8 +40,8 @@ pub(crate) fn marked(text: &str, findings: &[Finding]) -> Markup {
         }
     }
     html! {
-        @for (plain, found) in parts { (exact(plain)) mark { (exact(found)) } }
-        (exact(&text[done..]))
+        @for (plain, found) in parts { (revealed(plain)) mark { (revealed(found)) } }
+        (revealed(&text[done..]))
     }
 }
 
@@ -52,6 +61,14 @@ mod tests {
         let shown = exact("rm \u{202e}txt.a\u{200b}\u{200b}\r<b>").into_string();
         assert!(shown.is_ascii() && shown.ends_with("&lt;b&gt;"), "{shown}");
         assert_eq!(["U+202E", "U+200B", "U+000D"].map(|it| shown.matches(it).count()), [1, 2, 1]);
+    }
+
+    #[test]
+    fn emoji_and_persian_are_taken_apart_only_in_a_hold() {
+        for text in ["👩\u{200d}💻", "می\u{200c}خواهم"] {
+            assert_eq!(exact(text).into_string(), text);
+            assert!(marked(text, &[]).into_string().contains("U+200"));
+        }
     }
 
     #[test]

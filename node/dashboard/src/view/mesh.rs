@@ -17,7 +17,9 @@ pub(crate) fn picture(me: &str, friends: &[Friend]) -> Markup {
     let more = shown.len().saturating_sub(SHOWN);
     shown.truncate(SHOWN);
     let place = |at: usize| {
-        let (sine, cosine) = (TAU * (at as f64 + 0.5) / shown.len() as f64).sin_cos();
+        // None is straight below, where its line would cross this node's name.
+        let turn = if shown.len() % 2 == 0 { 0.5 } else { 0.0 };
+        let (sine, cosine) = (TAU * (at as f64 + turn) / shown.len() as f64).sin_cos();
         ((sine * 150.0).round(), (cosine * -125.0).round())
     };
     html! {

@@ -155,10 +155,7 @@ pub(crate) fn passages(passages: &[Passage], open: usize) -> Markup {
                 }
                 pre { (passage.text) }
                 @if let Some(address) = passage_link(passage) {
-                    a href=(address) {
-                        "Open lines " (passage.lines[0]) "–" (passage.lines[1]) " in "
-                        (passage.bundle)
-                    }
+                    a href=(address) { "Open the document in " (passage.bundle) }
                 }
             }
         }
