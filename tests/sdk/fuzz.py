@@ -16,6 +16,11 @@ if not is_confined:
 node = node_with_runbook(Path.home())
 node.run("publish", "runbook")
 node.run("ask", "how do I restore a snapshot")
+node.run("build", "notes", "--name", "handbook")
+node.write("skill/SKILL.md", "---\nname: skill\ndescription: Deploys.\n---\nDeploy it.\n")
+node.run("add", "skill")
+friend = json.loads(node.run("--home", "studio", "status", "--json"))["id"]
+node.run("trust", "add", "studio", f"{friend}@127.0.0.1:1")
 node.write("project/.git/HEAD", "")
 # All of the run comes from one address.
 node.run("config", "set", "rate_limits", "{sign_in: 100000, wrong_tokens: 100000}")
@@ -29,6 +34,11 @@ header = f"Authorization: Bearer {token}"
 ran = subprocess.run(
     [*schemathesis, f"{api}/api/openapi.json", "--header", header, *sys.argv[1:]], check=False
 )
+
+visits = [json.loads(line) for line in (node.home / "access.log").read_text().splitlines()]
+routes = {visit["route"] for visit in visits}
+succeeded = {visit["route"] for visit in visits if visit["status"] < 300}
+print(f"{len(succeeded)} of {len(routes)} routes succeeded; not", *sorted(routes - succeeded))
 
 log = node.run("logs")
 assert "panicked" not in log, log
