@@ -69,7 +69,8 @@ impl Traffic {
 
     /// The token is checked before any allowance, so that nobody's guesses shut out a valid one.
     fn admit(&self, visit: &Visit, actor: Option<&Actor>, has_token: bool) -> Result<(), UsedUp> {
-        let signs_in = visit.method == "POST" && SIGN_IN.contains(&visit.route.as_str());
+        let mut doors = SIGN_IN.iter().chain(&dashboard::SIGN_IN);
+        let signs_in = visit.method == "POST" && doors.any(|door| *door == visit.route);
         match actor.map(Actor::rank) {
             Some(Rank::Owner) => Ok(()),
             _ if signs_in => self.limits.sign_in.spend(Caller::at(visit)),
@@ -90,7 +91,11 @@ pub(crate) async fn watch(
 ) -> Response {
     let (began, headers) = (Instant::now(), request.headers());
     let token = guard::bearer(headers);
-    let actor = token.and_then(|token| traffic.node.authenticate(token).ok());
+    let actor = match token {
+        Some(token) => traffic.node.authenticate(token).ok(),
+        None if request.uri().path().starts_with("/api") => None,
+        None => dashboard::visitor(&traffic.node, headers),
+    };
     let visit = Visit {
         at: Timestamp::now(),
         address: address::client(peer.ip(), headers, &traffic.proxies),
