@@ -22,6 +22,7 @@ fn it_says_who_called_what_and_nothing_that_they_sent() -> Result<()> {
     server.send("POST /api/auth/login", "", r#"{"name": "private", "password": "private"}"#)?;
     server.send("private /api/private", &bearer("private"), "")?;
     server.send("POST /mcp", &ci, "private")?;
+    server.send("GET /join?code=private", "", "")?;
     server.node.ok(&["stop"])?;
 
     let line = server.logged("/api/tasks/{id}")?;
@@ -32,6 +33,7 @@ fn it_says_who_called_what_and_nothing_that_they_sent() -> Result<()> {
     assert!(line["at"].is_string() && line["ms"].is_f64(), "{line}");
     assert_eq!(server.logged("other")?["method"], "other");
     assert_eq!(server.logged("/mcp")?["actor"], "token:ci");
+    assert_eq!(server.logged("/join")?["status"], 200);
     let log = fs::read_to_string(server.node.home().join("access.log"))?;
     assert_has(&log, "/api/stop");
     assert!(!log.contains("private") && !log.contains(&secret), "{log}");

@@ -43,7 +43,8 @@ fn every_way_to_try_a_password_or_a_code_is_limited() -> Result<()> {
     let world = World::new()?;
     let server = Server::start(&world, &[("rate_limits.sign_in", "1")])?;
     let scoped = bearer(&token(&server.node, "read", "ci")?);
-    for path in ["/api/auth/login", "/api/auth/enter", "/api/auth/password", "/api/demo/redeem"] {
+    let api = ["/api/auth/login", "/api/auth/enter", "/api/auth/password", "/api/demo/redeem"];
+    for path in api.into_iter().chain(["/login", "/enter", "/join", "/account"]) {
         let route = format!("POST {path}");
         let first = server.send(&route, "", "{}")?.status;
         assert!(![404, 405, 429].contains(&first), "{route}: {first}");

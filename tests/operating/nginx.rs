@@ -31,7 +31,7 @@ impl Stream {
         // The time limit only turns a test that would hang into one that fails.
         let client = format!(
             "--foreground 120 openssl s_client -quiet -verify_quiet -verify_return_error \
-             -CAfile fullchain.pem -verify_hostname {NAME} -connect {https}"
+             -CAfile fullchain.pem -servername {NAME} -verify_hostname {NAME} -connect {https}"
         );
         let mut command = Command::new("timeout");
         command.args(client.split(' ')).current_dir(world.path(""));
