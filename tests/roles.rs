@@ -192,7 +192,7 @@ fn status_of(address: &str, route: &str, secret: Option<&str>) -> Result<u16> {
     let bearer = secret.map(|it| format!("Authorization: Bearer {it}\r\n")).unwrap_or_default();
     let body = if route.starts_with("GET") { "" } else { "!" };
     let request = format!(
-        "{} HTTP/1.1\r\nHost: localhost\r\n{bearer}Content-Length: {}\r\n\r\n{body}",
+        "{}?ref=none HTTP/1.1\r\nHost: localhost\r\n{bearer}Content-Length: {}\r\n\r\n{body}",
         route.replace(['{', '}'], ""),
         body.len()
     );

@@ -2,9 +2,11 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
+use testnet::{Node, Ran};
 
 use super::{PASSWORD, Person, each, jwt, login, task_path, unlimited};
 use crate::{
+    http::call,
     sites::server::Server,
     world::{BACKUPS, World, assert_has},
 };
@@ -25,6 +27,10 @@ fn an_admin_builds_from_listed_sources_and_names_no_other_path() -> Result<()> {
         root.ok("POST /api/bundles/build", json!({"name": name, "sources": [source]}))?;
     }
     root.ok("POST /api/bundles/publish", json!({"ref": "handbook"}))?;
+    // From another machine, the command line uploads the folder.
+    let (laptop, url) = (world.node("laptop")?, team.status()?.api);
+    let mut upload = laptop.command(&["--node", &url, "build", "handbook", "--name", "sent"]);
+    Ran::from(upload.env("BUNDLEFABRIC_TOKEN", &root.jwt))?.exited(0)?;
 
     let (listed, private) = (world.path("handbook"), world.path("private"));
     let build =
@@ -48,7 +54,7 @@ fn an_admin_builds_from_listed_sources_and_names_no_other_path() -> Result<()> {
 }
 
 /// A node whose bundle `job` is open to users, and a task of it that the gate holds.
-fn with_risky_job(world: &World) -> Result<(testnet::Node, Value)> {
+fn with_risky_job(world: &World) -> Result<(Node, Value)> {
     let team = unlimited(world, "team")?;
     world.workflow(&["echo ZWNobyBkb25l | base64 -d | sh"])?;
     team.ok(&["add", "job"])?;
@@ -77,15 +83,23 @@ fn an_admin_approves_a_user_s_hold_unless_its_bundle_was_closed_since() -> Resul
 }
 
 #[test]
-fn a_retry_has_the_role_that_its_user_has_now() -> Result<()> {
+fn a_task_goes_on_only_with_the_role_that_its_user_has_now() -> Result<()> {
     let world = World::new()?;
     let (team, job) = with_risky_job(&world)?;
     let ana = Person::new(&team, "ana", "user")?;
-    let path = task_path(&ana.ask(job)?);
-    ana.ok(&format!("POST {path}/cancel"), Value::Null)?;
+    let (first, second) = (ana.ask(job.clone())?, ana.ask(job)?);
+    let approved = |task: &Value| {
+        let review = json!({"taskId": task["id"], "reason": "read it"});
+        anyhow::Ok(call(&team, "POST /api/enforcement/approve", &review)?.1["data"].take())
+    };
+    team.ok(&["user", "open", "job", "--public"])?;
     team.ok(&["user", "role", "ana", "demo"])?;
     let ana = Person { node: &team, jwt: jwt(login(&team, "ana", PASSWORD)?)? };
-    assert_eq!(ana.get(&path)?["outcome"], "cancelled");
-    assert_eq!(ana.status_of(&format!("POST {path}/retry"), Value::Null)?, 404);
+    let retry = format!("POST {}/retry?wait=true", task_path(&first));
+    for task in [approved(&first)?, ana.ok(&retry, Value::Null)?] {
+        assert_has(&task["error"].to_string(), "a demo user has none");
+    }
+    team.ok(&["user", "remove", "ana"])?;
+    assert_has(&approved(&second)?["error"].to_string(), "was removed");
     Ok(())
 }

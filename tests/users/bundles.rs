@@ -1,6 +1,7 @@
 //! What a user sees: their own tasks, and the bundles that are open to them.
 
 use anyhow::Result;
+use api::bundles::State;
 use serde_json::{Value, json};
 use testnet::Node;
 
@@ -8,7 +9,7 @@ use super::{Person, each, task_path, unlimited};
 use crate::{
     http::token,
     mcp::{LOCAL, Mcp},
-    world::{BACKUPS, HOW_TO_RESTORE, World, assert_has},
+    world::{BACKUPS, HOW_TO_RESTORE, World, assert_has, refusal},
 };
 
 const LEAVE: &str = "# Holidays\n\nBook vacation days with your manager two weeks ahead.\n";
@@ -117,7 +118,7 @@ fn a_user_s_intent_builds_and_fetches_nothing_even_when_an_admin_retries_it() ->
     let (studio, laptop) = world.friends()?;
     add(&world, &studio, "runbook", "{execute: public}", BACKUPS)?;
     studio.ok(&["publish", "runbook"])?;
-    laptop.wait_for_bundle("runbook", api::bundles::State::Announced)?;
+    laptop.wait_for_bundle("runbook", State::Announced)?;
     world.write("private/pay.md", PAY)?;
     laptop.ok(&["source", "add", "private"])?;
 
@@ -137,6 +138,7 @@ fn a_user_s_intent_builds_and_fetches_nothing_even_when_an_admin_retries_it() ->
         assert_eq!(ana.status_of("POST /api/tasks", task)?, 403);
     }
 
+    assert_has(&refusal(&laptop, &["user", "open", "runbook"])?, "not installed");
     root.ok("POST /api/bundles/fetch", json!({"refs": ["runbook"], "yes": true}))?;
     assert_eq!(ana.ask(json!({"title": HOW_TO_RESTORE}))?["outcome"], "answered");
     Ok(())

@@ -7,7 +7,7 @@ use testnet::Ran;
 use super::{PASSWORD, Person, each, jwt, login, piped, stdin, unlimited};
 use crate::{
     http::{call, call_as},
-    world::{World, assert_has, files_with},
+    world::{NOWHERE, World, assert_has, files_with},
 };
 
 #[test]
@@ -103,7 +103,7 @@ fn no_password_and_no_jwt_reaches_the_disk_or_the_terminal() -> Result<()> {
     assert!(each(&log, "event").contains(&"user.password_changed"));
     team.ok(&["stop"])?;
     for secret in [PASSWORD, &ana.jwt] {
-        assert_eq!(files_with(&team.home(), secret)?, crate::world::NOWHERE);
+        assert_eq!(files_with(&team.home(), secret)?, NOWHERE);
     }
     Ok(())
 }

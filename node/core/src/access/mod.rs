@@ -20,7 +20,7 @@ pub(crate) use self::{
     sign_in::Tickets,
     tokens::{agent, agents},
     uploads::Uploads,
-    users::count_task,
+    users::{as_now, count_task},
 };
 use crate::{Error, Node, Result};
 

@@ -145,6 +145,13 @@ pub(crate) fn count_task(change: &Change, actor: &Actor) -> Result<()> {
     account.save(change)
 }
 
+/// The author of an earlier task, in the role that they have now.
+pub(crate) fn as_now(view: &impl View, author: &Actor) -> Result<Actor> {
+    let Some(name) = author.user() else { return Ok(author.clone()) };
+    let removed = || Error::new(Kind::Conflict, format!("the task's user, {name}, was removed"));
+    Ok(Actor::of_user(&present(view, name)?.ok_or_else(removed)?.user))
+}
+
 /// Every user there ever was, by name.
 pub(super) fn all(view: &impl View) -> Result<Vec<User>> {
     Ok(ACCOUNTS.all(view)?.into_iter().map(|account| account.user).collect())

@@ -15,6 +15,10 @@ impl Node {
     pub async fn open_bundle(&self, actor: &Actor, call: OpenBundle) -> Result<Bundle> {
         let viewer = self.viewer()?;
         let listed = viewer.find(&call.reference, Among::All)?.prefer(|it| it.installed).clone();
+        if call.to > Some(Openness::Owner) && !viewer.unrevoked(&listed)?.installed {
+            let absent = format!("{} is not installed", viewer.title(&listed));
+            return Err(Error::new(Kind::Conflict, absent).hint("fetch or add it first"));
+        }
         let (bundle, reference) = (listed.bundle().to_string(), viewer.reference(&listed.bundle()));
         self.ledger.change(|change| {
             let (event, whom) = match call.to {

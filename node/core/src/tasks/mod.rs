@@ -136,10 +136,6 @@ impl Node {
     ) -> Result<Task> {
         let record = self.ledger.change(|change| {
             let mut record = Record::find(change, &id)?.of(actor)?;
-            // Its author may have another role by now.
-            if record.actor == *actor {
-                record.actor = actor.clone();
-            }
             // It keeps its journal, so that what it has done is not done again.
             // An agent that has died leaves its task claimed.
             if record.is_dead_letter() || record.waits_for_agent() {
@@ -167,8 +163,11 @@ impl Node {
                 ..record.request.clone()
             };
             // A user's intent stays theirs, or an admin's retry would give it an admin's reach.
-            let author = if record.actor.is_guest() { &record.actor } else { actor };
-            return self.create_task(author, again).await;
+            let author = match record.actor.is_guest() {
+                true => access::as_now(&self.ledger.read()?, &record.actor)?,
+                false => actor.clone(),
+            };
+            return self.create_task(&author, again).await;
         }
         self.enqueue(std::slice::from_ref(&record))?;
         self.wake(record.lane());

@@ -12,7 +12,7 @@ use store::records::{Change, View};
 
 use super::{host::TaskHost, plan::named, record::Record};
 use crate::{
-    Error, Node, Result, blocking,
+    Error, Node, Result, access, blocking,
     bundles::{policy, workflows},
     catalog,
 };
@@ -27,6 +27,7 @@ impl Node {
         if record.task.outside {
             return self.judge_posted(&record).await;
         }
+        record.actor = access::as_now(&self.ledger.read()?, &record.actor)?;
         self.learn_secrets();
         let until_pinned = self.blobs.lease().await;
         let planned = match record.pinned.clone() {
