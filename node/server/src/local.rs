@@ -18,5 +18,9 @@ impl Transport for Local {
 
 /// A client of `node` that opens no socket.
 pub fn local(node: Node, token: &str) -> Client {
-    Client::new(Local(crate::routes::router(node, Router::new())), "http://localhost", token)
+    client(crate::routes::router(node, Router::new()), token)
+}
+
+pub(crate) fn client(api: Router, token: &str) -> Client {
+    Client::new(Local(api), "http://localhost", token)
 }

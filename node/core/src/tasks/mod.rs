@@ -16,6 +16,7 @@ mod seed;
 mod settings;
 mod slots;
 mod stats;
+mod steps;
 mod transcript;
 
 use api::{
