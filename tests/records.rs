@@ -203,7 +203,8 @@ fn a_home_of_format_2_is_indexed_when_it_is_first_opened() -> Result<()> {
 
     // Format 2 had the same rows, and none of the tables that are derived from them.
     let (file, old) = (node.home().join("data/records.redb"), world.path("old.redb"));
-    let view = Records::open(&file)?.read()?;
+    let records = Records::open(&file)?;
+    let view = records.read()?;
     Records::open(&old)?.write(|change| {
         for table in ["tasks", "tasks.open", "audit"].map(Table::<u64, Value>::new) {
             for key in 1..=table.last(&view)? {
@@ -217,7 +218,7 @@ fn a_home_of_format_2_is_indexed_when_it_is_first_opened() -> Result<()> {
         }
         Ok::<_, RecordError>(Table::<str, u32>::new("meta").put(change, "format", &2)?)
     })?;
-    drop(view);
+    drop((view, records));
     std::fs::rename(old, file)?;
 
     assert_eq!((before.0.len(), before.1.len(), before.2.0), (1, 3, 1));
