@@ -62,27 +62,6 @@ fn get(node: &Node, path: &str) -> Result<Value> {
 }
 
 #[test]
-fn every_route_but_health_needs_the_token() -> Result<()> {
-    let world = World::new()?;
-    let laptop = world.daemon("laptop")?;
-    let document = get(&laptop, "/api/openapi.json")?;
-    let paths = document["paths"].as_object().context("the document has paths")?;
-    assert!(paths.len() > 30);
-    for (path, methods) in paths {
-        for method in
-            methods.as_object().into_iter().flatten().map(|(method, _)| method.to_uppercase())
-        {
-            let route = format!("{method} {}", path.replace("{id}", "1"));
-            let (status, _) =
-                send(&laptop, &route, "Host: localhost\r\nAuthorization: Bearer wrong\r\n", "")?;
-            assert_eq!(status, if path == "/health" { 200 } else { 401 }, "{route}");
-        }
-    }
-    assert_eq!(send(&laptop, "GET /api/openapi.json", "Host: localhost\r\n", "")?.0, 401);
-    Ok(())
-}
-
-#[test]
 fn every_reference_in_the_openapi_document_leads_somewhere() -> Result<()> {
     let world = World::new()?;
     let document = get(&world.daemon("laptop")?, "/api/openapi.json")?;

@@ -1,4 +1,4 @@
-//! Every route against every role, every scope and no token.
+//! Every route against every role, every scope, a wrong token and none.
 
 use std::{
     collections::BTreeSet,
@@ -15,7 +15,8 @@ use crate::{
     world::World,
 };
 
-const ANYONE: &[&str] = &["nobody", "demo", "user", "read", "agent", "publish", "admin", "owner"];
+const ANYONE: &[&str] =
+    &["nobody", "wrong token", "demo", "user", "read", "agent", "publish", "admin", "owner"];
 const SIGNED_IN: &[&str] = &["demo", "user", "read", "agent", "publish", "admin", "owner"];
 const NOT_DEMO: &[&str] = &["user", "read", "agent", "publish", "admin", "owner"];
 const READERS: &[&str] = &["read", "agent", "publish", "admin", "owner"];
@@ -170,16 +171,17 @@ fn each_route_admits_exactly_the_callers_in_its_row() -> Result<()> {
     for &caller in ANYONE {
         let secret = match caller {
             "nobody" => None,
+            "wrong token" => Some("wrong".into()),
             "owner" => Some(world.read("team/token")?.trim().to_owned()),
             "demo" | "user" | "admin" => Some(signed_in(&team, caller, caller)?),
             scope => Some(token(&team, scope, scope)?),
         };
         for (route, admitted) in TABLE.iter().chain(UNDESCRIBED) {
             let status = status_of(&address, route, secret.as_deref())?;
-            let is_right = match (admitted.contains(&caller), &secret) {
+            let is_right = match (admitted.contains(&caller), SIGNED_IN.contains(&caller)) {
                 (true, _) => ![401, 403, 405, 429].contains(&status) && status < 500,
-                (false, None) => status == 401,
-                (false, Some(_)) => status == 403,
+                (false, false) => status == 401,
+                (false, true) => status == 403,
             };
             faults.extend((!is_right).then(|| format!("{route} gave {caller} {status}")));
         }

@@ -60,6 +60,13 @@ fn a_manifest_opens_a_bundle_and_an_admin_has_the_last_word() -> Result<()> {
     team.ok(&["remove", "wages"])?;
     team.ok(&["add", "wages"])?;
     assert_eq!([seen(&ana)?, seen(&guest)?], ["leave runbook", "runbook"]);
+
+    add(&world, &team, "leave", "{execute: owner}", LEAVE)?;
+    assert_eq!(seen(&ana)?, "runbook");
+    team.ok(&["publish", "runbook"])?;
+    assert_eq!(seen(&guest)?, "runbook");
+    team.ok(&["revoke", "runbook", "--reason", "outdated"])?;
+    assert_eq!([seen(&ana)?, seen(&guest)?], ["", ""]);
     Ok(())
 }
 

@@ -45,7 +45,7 @@ pub(crate) use self::{
     follow::forget_publisher,
     history::GitSettings,
     list::lacking_tools,
-    open::openness_of,
+    open::{Opened, openness_of},
     reference::Among,
     shelf::{Listed, Shelf},
     sites::{Occasion, remembered},

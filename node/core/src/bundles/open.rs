@@ -1,14 +1,50 @@
 //! Which bundles users may see and run: what a manifest says, unless an admin has said otherwise.
 
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex},
+};
+
 use api::{Kind, bundles::Bundle, events::EventKind, users::OpenBundle};
 use protocol::{BundleKey, Openness, VerifiedRelease};
 use store::records::{Change, Table, View};
 
 use super::{Among, Listed, Shelf};
-use crate::{Actor, Error, Node, Result, audit::Note, feed, installs::Pins, library};
+use crate::{Actor, Error, Node, Result, audit::Note, events, feed, installs::Pins, library, lock};
 
 /// An admin's word. By bundle, so that it lasts over its releases.
 const OPENED: Table<str, Openness> = Table::new("library.opened");
+/// How often that has changed.
+const REVISION: Table<str, u64> = Table::new("library.opened.revision");
+
+/// The open releases as they were last worked out, which takes a look at every installed bundle.
+#[derive(Default)]
+pub(crate) struct Opened(Mutex<BTreeMap<Openness, Known>>);
+
+struct Known {
+    /// The last event of a bundle, and the revision.
+    as_of: (u64, u64),
+    releases: Arc<Pins>,
+}
+
+impl Opened {
+    /// The releases that are at `least` that open.
+    pub(super) fn at_least(&self, view: &impl View, least: Openness) -> Result<Arc<Pins>> {
+        let as_of = (events::last(view)?, revision(view)?);
+        if let Some(known) = lock(&self.0).get(&least).filter(|known| known.as_of == as_of) {
+            return Ok(known.releases.clone());
+        }
+        let mut releases = Pins::new();
+        for library::Installed { release, .. } in library::all(view)? {
+            if openness_of(view, &release.bundle)? >= least {
+                releases.insert(release.bundle.clone(), release);
+            }
+        }
+        let releases = Arc::new(releases);
+        lock(&self.0).insert(least, Known { as_of, releases: releases.clone() });
+        Ok(releases)
+    }
+}
 
 impl Node {
     /// Opens or closes a bundle, or leaves that to its manifest again.
@@ -31,6 +67,7 @@ impl Node {
                 Some(openness) => OPENED.put(change, &bundle, &openness)?,
                 None => OPENED.remove(change, &bundle)?,
             }
+            REVISION.put(change, "revision", &(revision(change)? + 1))?;
             feed::record_bundle(change, EventKind::BundleChanged, &listed.bundle())?;
             self.ledger
                 .audit(change, Note::new(actor.name(), event, format!("{reference}, {whom}")))
@@ -41,11 +78,14 @@ impl Node {
     /// Refuses to go on with a release whose bundle was closed to `actor` after their task chose it.
     pub(crate) fn check_open(&self, actor: &Actor, release: &VerifiedRelease) -> Result<()> {
         let Some(least) = actor.needs_open() else { return Ok(()) };
-        let (open, sources) =
-            (opened(&self.ledger.read()?, least)?, &release.manifest().fused_from);
-        let is_of_open =
-            !sources.is_empty() && sources.iter().all(|it| open.contains_key(&it.bundle));
-        if open.contains_key(&release.bundle()) || is_of_open {
+        let (view, sources) = (self.ledger.read()?, &release.manifest().fused_from);
+        let open = self.opened.at_least(&view, least)?;
+        // A fusion that was made for the task is never installed, and is as open as its sources.
+        let is_fused_of_open = release.public_key == self.me()
+            && !Listed::unlisted(&view, release)?.installed
+            && !sources.is_empty()
+            && sources.iter().all(|it| open.contains_key(&it.bundle));
+        if open.contains_key(&release.bundle()) || is_fused_of_open {
             return Ok(());
         }
         Err(Error::new(Kind::Forbidden, format!("{} is no longer open to you", release.id)))
@@ -68,21 +108,14 @@ pub(crate) fn openness_of(view: &impl View, bundle: &BundleKey) -> Result<Openne
     Shelf::load(view, bundle)?.installed().map_or(Ok(Openness::Owner), |it| openness(view, it))
 }
 
-/// The releases that are at `least` that open.
-pub(super) fn opened(view: &impl View, least: Openness) -> Result<Pins> {
-    let mut open = Pins::new();
-    for library::Installed { release, .. } in library::all(view)? {
-        if openness_of(view, &release.bundle)? >= least {
-            open.insert(release.bundle.clone(), release);
-        }
-    }
-    Ok(open)
-}
-
 /// What next comes under the id of a removed bundle may be something else, so an opening ends with it.
 pub(super) fn forget(change: &Change, bundle: &BundleKey) -> Result<()> {
     if OPENED.get(change, &bundle.to_string())? > Some(Openness::Owner) {
         OPENED.remove(change, &bundle.to_string())?;
     }
     Ok(())
+}
+
+fn revision(view: &impl View) -> Result<u64> {
+    Ok(REVISION.get(view, "revision")?.unwrap_or_default())
 }

@@ -48,7 +48,7 @@ impl Node {
         let project = project.map(|path| self.allowed_path(actor, path)).transpose()?;
         let viewer = self.viewer()?;
         let pins = match actor.needs_open() {
-            Some(least) => Some(Arc::new(open::opened(&viewer.view, least)?)),
+            Some(least) => Some(self.opened.at_least(&viewer.view, least)?),
             None => project.map(|project| self.projects.pins(project)).transpose()?,
         };
         Ok(Viewer { pins, is_guest: actor.is_guest(), ..viewer })
