@@ -17,15 +17,18 @@ use node::{Actor, Node};
 
 use crate::{
     call::{UseCase, handle, reply},
-    events, files, guard, mcp, openapi,
+    events, files, guard, local, mcp, openapi,
     traffic::{self, Traffic},
 };
 
 /// All that the daemon serves.
 pub(crate) fn daemon_router(node: Node, traffic: Arc<Traffic>) -> Router {
     let more = mcp::routes(node.clone()).merge(traffic.metrics.routes());
+    let api = router(node.clone(), more);
+    let pages = dashboard::routes(node.clone(), local::client(api.clone(), ""), api.clone())
+        .route_layer(middleware::from_fn_with_state(node, guard::host_and_origin));
     // Last, so that it is around every route and every guard.
-    router(node, more).layer(middleware::from_fn_with_state(traffic, traffic::watch))
+    api.merge(pages).layer(middleware::from_fn_with_state(traffic, traffic::watch))
 }
 
 /// The API of `node`, with `more` behind the same guards.
@@ -108,6 +111,7 @@ fn routes() -> Routes {
         .add(Node::list_tasks)
         .add(Node::task)
         .add(Node::watch_task)
+        .add(Node::steps)
         .add(Node::transcript)
         .add(Node::update_task)
         .add(Node::cancel_task)
