@@ -53,7 +53,8 @@ mod tests {
         ] {
             let mut headers = HeaderMap::new();
             for line in lines {
-                headers.append("x-forwarded-for", HeaderValue::from_str(line).unwrap());
+                headers
+                    .append("x-forwarded-for", HeaderValue::from_bytes(line.as_bytes()).unwrap());
             }
             let found = client(peer.parse().unwrap(), &headers, &proxies);
             assert_eq!(found.to_string(), expected, "{peer} {lines:?}");
