@@ -42,7 +42,8 @@ fn verified(AuditHead { entries, head }: AuditHead) -> Next {
             }))
             @if let Some(head) = head {
                 p {
-                    "Keep this hash somewhere else. With it, a later check also shows that no end was cut off."
+                    "Keep this hash somewhere else. With it, a later check also shows that no \
+                     end was cut off."
                 }
                 (copyable("Hash of the last entry", &head.to_string()))
             }
@@ -118,7 +119,8 @@ async fn show(visit: Visit, filter: Filter) -> Result<Page> {
             (empty(
                 Icon::Scroll,
                 "No entries here",
-                "Widen the filters. An event is a full name, or a kind such as gate, task or bundle.",
+                "Widen the filters. An event is a full name, or a kind such as gate, task or \
+                 bundle.",
             ))
         }
     };

@@ -1,4 +1,4 @@
-//! Building a bundle from files that the browser sends, from a site, or from a folder of the node's.
+//! Building a bundle from files that the browser sends, a site, or a folder on the node.
 
 use std::{
     fs::File,

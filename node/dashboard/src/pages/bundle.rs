@@ -136,7 +136,7 @@ fn controls(visit: &Visit, bundle: &Bundle, circles: &BTreeSet<String>) -> Marku
         (form::hidden("ref", &bundle.reference), bundle.state == State::Installed);
     let publish = html! {
         (named)
-        (form::field("Audience", "Nobody outside it gets a byte. Whoever has fetched a release keeps it, unless you revoke it.", html! {
+        (form::field("Audience", "Nobody outside it gets a byte of it.", html! {
             select name="to" {
                 option value="" { "As last time; at first, all your friends" }
                 option value="friends" { "All your friends" }
@@ -220,7 +220,8 @@ fn versions(visit: &Visit, releases: &[Bundle]) -> Markup {
                     html! {
                         (form::hidden("ref", &digest))
                         p {
-                            "Every node that hears of it stops searching, running and serving this release. That can't be undone."
+                            "Every node that hears of it stops searching, running and serving \
+                             this release. That can't be undone."
                         }
                         (form::required("Reason", "reason", "Its whole audience reads it."))
                     }))

@@ -45,7 +45,8 @@ fn invited(Invited { invite, reachable, .. }: Invited) -> Next {
             @if !reachable {
                 (notice(
                     Tone::Warn,
-                    "This node has no public address, so the invite works only within your own network.",
+                    "This node has no public address, so the invite works only within your own \
+                     network.",
                 ))
             }
         },
@@ -70,7 +71,8 @@ async fn show(visit: Visit, _: Nothing) -> Result<Page> {
                         (empty(
                             Icon::Mesh,
                             "No friends yet",
-                            "Make an invite and send it to a colleague, or add one that you were sent.",
+                            "Make an invite and send it to a colleague, or add one that you \
+                             were sent.",
                         ))
                     } @else {
                         .card.flush { @for it in &friends { (friend(it)) } }
@@ -193,7 +195,8 @@ fn circles(friends: &[Friend]) -> Markup {
     html! {
         @if circles.is_empty() {
             p.muted {
-                "A circle is a few friends that you can publish to. Open a friend to add them to one."
+                "A circle is a few friends that you can publish to. Open a friend to add them \
+                 to one."
             }
         } @else {
             .card.flush {

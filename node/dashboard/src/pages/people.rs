@@ -87,7 +87,8 @@ async fn show(visit: Visit, ListUsers { cursor, .. }: ListUsers) -> Result<Page>
         section #demo {
             h2 { "Demo invites" }
             p.muted {
-                "A demo user asks the bundles that are open to the public, a limited number of times, and gets no tools."
+                "A demo user asks the bundles that are open to the public, a limited number of \
+                 times, and gets no tools."
             }
             @if !invites.is_empty() {
                 .figures {

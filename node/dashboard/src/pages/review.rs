@@ -62,7 +62,8 @@ async fn show(visit: Visit, Paging { cursor }: Paging) -> Result<Page> {
                 (empty(
                     Icon::Shield,
                     "Nothing waits for you",
-                    "A risky action or an unsupported answer appears here as soon as the gate holds it.",
+                    "A risky action or an unsupported answer appears here as soon as the gate \
+                     holds it.",
                 ))
             }
             @if let Some((_, last)) = holds.get(PAGE - 1) {
@@ -73,7 +74,8 @@ async fn show(visit: Visit, Paging { cursor }: Paging) -> Result<Page> {
             h2 { "Passed with gaps" }
             p.muted {
                 @if gaps.is_empty() { "None so far. " }
-                "An answer that scores from 20 to 69 is delivered, with its unsupported sentences marked."
+                "An answer that scores from 20 to 69 is delivered, with its unsupported \
+                 sentences marked."
             }
             @if !gaps.is_empty() { .card.flush { @for task in &gaps { (gap(task)) } } }
             @if gaps.len() == PAGE { a.button.more href="/tasks?gaps=true" { "All of them" } }

@@ -98,7 +98,8 @@ impl Turn {
                     } @else {
                         (notice(
                             Tone::Warn,
-                            "A bundle covers this, but it is not on this node. Ask an admin to fetch it.",
+                            "A bundle covers this, but it is not on this node. Ask an admin to \
+                             fetch it.",
                         ))
                     }
                 },

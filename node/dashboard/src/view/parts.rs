@@ -164,7 +164,6 @@ pub(crate) fn passages(passages: &[Passage], open: usize) -> Markup {
 
 /// Leads to the next page of a list, whose `filter` has the cursor.
 pub(crate) fn older(filter: &impl serde::Serialize) -> Markup {
-    html! {
-        a.button.more href={ "?" (serde_urlencoded::to_string(filter).unwrap_or_default()) } { "Older" }
-    }
+    let query = serde_urlencoded::to_string(filter).unwrap_or_default();
+    html! { a.button.more href={ "?" (query) } { "Older" } }
 }
