@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use testnet::Node;
 
 use crate::{
-    http::{call, call_as},
+    http::{call, call_as, token},
     world::{BACKUPS, HOW_TO_RESTORE, RUN_JOB, World, assert_has},
 };
 
@@ -206,5 +206,23 @@ fn consent_to_one_release_does_not_fetch_another() -> Result<()> {
     let form = |version| format!("ref=studio/runbook@{version}&consent={shown}");
     assert_eq!(session.post(&laptop, "/do/consent", &form("1.0.1"))?.status, 428);
     assert_eq!(session.post(&laptop, "/do/consent", &form("1.0.0"))?.status, 200);
+    Ok(())
+}
+
+#[test]
+fn what_a_step_printed_is_shown_only_to_a_reviewer() -> Result<()> {
+    let world = World::new()?;
+    let node = world.daemon("laptop")?;
+    world.workflow(&["echo $((6 * 7))", "true"])?;
+    node.ok(&["add", "job"])?;
+    let (asker, other) = (token(&node, "read", "asker")?, token(&node, "read", "other")?);
+    let task = json!({"title": "do it", "bundle": "job", "workflow": "run"});
+    let (_, task) = call_as(&asker, &node, "POST /api/tasks?wait=true", &task)?;
+    let route = format!("GET /api/tasks/{}/steps", task["id"].as_str().context("it has an id")?);
+
+    let step = |output| json!({"command": "echo $((6 * 7))", "succeeded": true, "output": output});
+    assert_eq!(call(&node, &route, &Value::Null)?.1["data"]["actions"][0], step("42\n"));
+    assert_eq!(call_as(&asker, &node, &route, &Value::Null)?.1["actions"][0], step(""));
+    assert!(matches!(call_as(&other, &node, &route, &Value::Null)?.0, 403 | 404));
     Ok(())
 }

@@ -66,7 +66,10 @@ async fn show(visit: Visit, _: Nothing) -> Result<Page> {
         .columns {
             .stack {
                 section {
-                    h2 { (status.connected) " of " (status.friends) " connected" }
+                    h2 {
+                        @if status.friends == 0 { "Your friends" }
+                        @else { (status.connected) " of " (status.friends) " connected" }
+                    }
                     @if friends.is_empty() {
                         (empty(
                             Icon::Mesh,

@@ -41,6 +41,7 @@ async fn list(visit: Visit, filter: ListTasks) -> Result<Page> {
     let filter = ListTasks { limit: Some(PAGE), ..filter };
     let tasks = visit.call(filter.clone()).await?;
     let days = visit.if_allowed(GetStats { days: Some(14) }).await?;
+    let days = days.filter(|days| days.iter().any(|day| day.tasks > 0));
     let agents = visit.if_allowed(ListAgents::default()).await?.unwrap_or_default();
     let content = html! {
         (heading("Tasks", "All that was asked, and what became of it.", creation(&agents)))

@@ -23,26 +23,28 @@ pub(crate) fn picture(me: &str, friends: &[Friend]) -> Markup {
         ((sine * 150.0).round(), (cosine * -125.0).round())
     };
     html! {
-        svg.mesh viewBox="-200 -165 400 350" role="img" aria-label="This node and its friends" {
+        svg.mesh viewBox="-210 -175 420 360" role="img" aria-label="This node and its friends" {
             ellipse.orbit rx="150" ry="125" {}
             @for (at, friend) in shown.iter().enumerate() {
                 @let (x, y) = place(at);
                 g.(code(&friend.state)).relayed[friend.route == Some(Route::Relayed)] {
                     line x2=(x) y2=(y) {}
-                    g transform={ "translate(" (x) " " (y) ")" } { (node(&friend.name, 19)) }
+                    g transform={ "translate(" (x) " " (y) ")" } {
+                        (node(&friend.name, 19, if y < 0.0 { -28 } else { 36 }))
+                    }
                 }
             }
-            g.me { (node(me, 26)) }
+            g.me { (node(me, 26, 43)) }
             @if more > 0 { text.label y="180" { "and " (more) " more" } }
         }
     }
 }
 
-fn node(name: &str, radius: u8) -> Markup {
+fn node(name: &str, radius: u8, label_at: i8) -> Markup {
     html! {
         circle r=(radius) { title { (name) } }
         text.initial y="5" { (String::from_iter(name.chars().take(1)).to_uppercase()) }
-        text.label y=(radius + 17) {
+        text.label y=(label_at) {
             (String::from_iter(name.chars().take(NAME))) @if name.chars().count() > NAME { "…" }
         }
     }
