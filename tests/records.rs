@@ -7,7 +7,7 @@ use api::{
     tasks::{Outcome, RiskLevel, Task},
 };
 use serde_json::{Value, json};
-use store::records::{RecordError, Records, Table};
+use store::records::{Records, Table};
 use testnet::Node;
 
 use crate::{
@@ -123,7 +123,8 @@ fn the_audit_log_is_filtered_as_a_scan_of_it_would_be() -> Result<()> {
     let all = entries(&node, "")?;
     let (task, from, to) = (all[1].task_id.clone().context("a task")?, &all[6], &all[2]);
     let (since, until) = (from.created_at, to.created_at);
-    let cases: [(String, &dyn Fn(&AuditEntry) -> bool); 7] = [
+    type Test<'a> = &'a dyn Fn(&AuditEntry) -> bool;
+    let cases: [(String, Test); 7] = [
         ("--actor token:coder".into(), &|it| it.actor == "token:coder"),
         ("--event gate.result".into(), &|it| it.event == "gate.result"),
         ("--event task --actor owner".into(), &|it| it.event == "task.created"),
@@ -216,7 +217,7 @@ fn a_home_of_format_2_is_indexed_when_it_is_first_opened() -> Result<()> {
                 table.put(change, key, &row)?;
             }
         }
-        Ok::<_, RecordError>(Table::<str, u32>::new("meta").put(change, "format", &2)?)
+        Table::<str, u32>::new("meta").put(change, "format", &2)
     })?;
     drop((view, records));
     std::fs::rename(old, file)?;
