@@ -167,7 +167,9 @@ mod tests {
         records.write(|change| MULTIPLES.apply(change, postings(3, 9, false).collect())).unwrap();
 
         let view = records.read().unwrap();
-        let has = |row: u64, of: u64| row % of == 0 && of != 7 && (of != 3 || row % 9 != 0);
+        let has = |row: u64, of: u64| {
+            row.is_multiple_of(of) && of != 7 && (of != 3 || !row.is_multiple_of(9))
+        };
         for asked in [&[][..], &[2], &[2, 3], &[3, 700], &[1_100, 2, 3], &[700, 1_100], &[2, 7]] {
             for rows in [1..5_001, 512..1_024, 511..513, 2_101..4_201, 9..9] {
                 let terms = Vec::from_iter(asked.iter().map(term));
