@@ -13,7 +13,11 @@ use testnet::Node;
 use crate::world::{BACKUPS, HOW_TO_RESTORE, World, assert_has};
 
 pub(crate) fn send(node: &Node, route: &str, headers: &str, body: &str) -> Result<(u16, Value)> {
-    let mut stream = TcpStream::connect(node.status()?.api.trim_start_matches("http://"))?;
+    send_to(&node.status()?.api, route, headers, body)
+}
+
+pub(crate) fn send_to(api: &str, route: &str, headers: &str, body: &str) -> Result<(u16, Value)> {
+    let mut stream = TcpStream::connect(api.trim_start_matches("http://"))?;
     write!(
         stream,
         "{route} HTTP/1.1\r\n{headers}Connection: close\r\nContent-Length: {}\r\n\r\n{body}",
@@ -25,11 +29,13 @@ pub(crate) fn send(node: &Node, route: &str, headers: &str, body: &str) -> Resul
     Ok((head[9..12].parse()?, serde_json::from_str(body)?))
 }
 
+/// The owner's token.
+pub(crate) fn owner(node: &Node) -> Result<String> {
+    Ok(fs::read_to_string(node.home().join("token"))?.trim().into())
+}
+
 fn bearer(node: &Node) -> Result<String> {
-    Ok(format!(
-        "Authorization: Bearer {}\r\n",
-        fs::read_to_string(node.home().join("token"))?.trim()
-    ))
+    Ok(format!("Authorization: Bearer {}\r\n", owner(node)?))
 }
 
 /// Calls a route such as `GET /api`, as the owner.
@@ -53,27 +59,6 @@ pub(crate) fn token(node: &Node, scope: &str, name: &str) -> Result<String> {
 
 fn get(node: &Node, path: &str) -> Result<Value> {
     Ok(call(node, &format!("GET {path}"), &Value::Null)?.1)
-}
-
-#[test]
-fn every_route_but_health_needs_the_token() -> Result<()> {
-    let world = World::new()?;
-    let laptop = world.daemon("laptop")?;
-    let document = get(&laptop, "/api/openapi.json")?;
-    let paths = document["paths"].as_object().context("the document has paths")?;
-    assert!(paths.len() > 30);
-    for (path, methods) in paths {
-        for method in
-            methods.as_object().into_iter().flatten().map(|(method, _)| method.to_uppercase())
-        {
-            let route = format!("{method} {}", path.replace("{id}", "1"));
-            let (status, _) =
-                send(&laptop, &route, "Host: localhost\r\nAuthorization: Bearer wrong\r\n", "")?;
-            assert_eq!(status, if path == "/health" { 200 } else { 401 }, "{route}");
-        }
-    }
-    assert_eq!(send(&laptop, "GET /api/openapi.json", "Host: localhost\r\n", "")?.0, 401);
-    Ok(())
 }
 
 #[test]

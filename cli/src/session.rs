@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use api::{Call, Client, Kind, Remote, installs::Upstream, status::GetActivity};
+use api::{Call, Client, Kind, LONGEST_PAGE, Remote, installs::Upstream, status::GetActivity};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use node::{Claim, Home, Node, Running};
 
@@ -54,7 +54,7 @@ impl Target {
 
     /// The other node, if one is named.
     pub(crate) fn upstream(&self, out: Output) -> Result<Option<Upstream>> {
-        let Some(url) = self.node.clone().filter(|url| !url.is_empty()) else { return Ok(None) };
+        let Some(url) = self.url(out) else { return Ok(None) };
         let token =
             std::env::var("BUNDLEFABRIC_TOKEN")
                 .ok()
@@ -64,12 +64,25 @@ impl Target {
                 .error("--node needs a token in the variable BUNDLEFABRIC_TOKEN")
                 .hint("that node's owner makes one with `bundlefabric token create --scope read`")
                 })?;
+        Ok(Some(Upstream { url, token: token.trim().into() }))
+    }
+
+    fn url(&self, out: Output) -> Option<String> {
+        let url = self.node.clone().filter(|url| !url.is_empty())?;
         let is_near =
             |host: &str| ["127.", "localhost", "[::1]"].iter().any(|near| host.starts_with(near));
         if url.strip_prefix("http://").is_some_and(|host| !is_near(host)) {
             out.note("over http://, anyone on the way can read the token; use https://");
         }
-        Ok(Some(Upstream { url, token: token.trim().into() }))
+        Some(url)
+    }
+
+    /// Makes a call that needs no token.
+    pub(crate) async fn call_as_anyone<C: Call>(&self, out: Output, call: C) -> Result<C::Reply> {
+        match self.url(out) {
+            Some(url) => Remote::new(&url, "")?.call(call).await,
+            None => self.call(out, call).await,
+        }
     }
 
     /// Makes one call, and lets go of the node, so that no prompt keeps other commands waiting.
@@ -92,7 +105,7 @@ impl Target {
 }
 
 pub(crate) struct Session {
-    client: Client,
+    pub client: Client,
     via: Via,
     pub out: Output,
 }
@@ -148,6 +161,24 @@ impl Session {
             never = self.show_progress(), if io::stderr().is_terminal() => match never {},
             _ = tokio::signal::ctrl_c(), if outlives_us => {
                 Err(Kind::Unavailable.error("interrupted; the daemon finishes what it has begun"))
+            }
+        }
+    }
+
+    /// Reads up to `limit` items of a list. `page` asks for so many after the last one read.
+    pub(crate) async fn list<T, C: Call<Reply = Vec<T>>>(
+        &self,
+        limit: usize,
+        page: impl Fn(Option<usize>, Option<&T>) -> C,
+    ) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        loop {
+            let more = self.call(page(Some(LONGEST_PAGE.min(limit - items.len())), items.last()));
+            let more = more.await?;
+            let is_last = more.len() < LONGEST_PAGE;
+            items.extend(more);
+            if is_last || items.len() >= limit {
+                return Ok(items);
             }
         }
     }

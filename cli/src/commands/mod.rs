@@ -8,6 +8,7 @@ mod chat;
 mod config;
 mod contents;
 mod daemon;
+mod demo;
 mod doctor;
 mod evaluate;
 mod factory;
@@ -26,6 +27,8 @@ mod tasks;
 mod testnet;
 mod tokens;
 mod trust;
+mod ui;
+mod users;
 
 use std::time::Duration;
 
@@ -49,6 +52,8 @@ pub(crate) enum Command {
     Installs(installs::Command),
     /// Serve the Model Context Protocol on stdin and stdout, for a coding agent
     Mcp,
+    /// Open the dashboard in a browser, signed in
+    Ui(ui::Ui),
     #[command(flatten)]
     Daemon(daemon::Command),
     /// Set up a model and try it, or read or change one key of config.yaml
@@ -62,6 +67,9 @@ pub(crate) enum Command {
     /// Keep API keys in the node's vault
     #[command(subcommand)]
     Secret(secrets::Command),
+    /// Manage who may sign in, and the bundles that they see
+    #[command(subcommand)]
+    User(users::Command),
     /// Move the node to another device
     #[command(subcommand)]
     Key(key::Command),
@@ -115,6 +123,9 @@ pub(crate) enum ApiCommand {
     /// Make and revoke tokens for colleagues, CI and outside agents
     #[command(subcommand)]
     Token(tokens::Command),
+    /// Invite strangers to try this node, and see what they use
+    #[command(subcommand)]
+    Demo(demo::Command),
     /// Read and check the audit log
     #[command(subcommand)]
     Audit(audit::Command),
@@ -138,10 +149,12 @@ impl Command {
             Self::Gate(Gate::Hook(hook)) => hook.set_up(target, out).await,
             Self::Installs(command) => command.run(target, out).await,
             Self::Mcp => mcp::run(target).await,
+            Self::Ui(command) => command.run(target, out).await,
             Self::Daemon(command) => command.run(target, out).await,
             Self::Config { command: Some(command), .. } => command.run(target, out).await,
             Self::Config { setup, .. } => setup.run(target, out).await,
             Self::Secret(command) => command.run(target, out).await,
+            Self::User(command) => command.run(target, out).await,
             Self::Key(command) => command.run(target, out).await,
             Self::Testnet(command) => command.run(target.home.as_deref(), out).await,
             Self::Completions { shell } => {
@@ -170,6 +183,7 @@ impl ApiCommand {
             Self::Evaluate(command) => command.run(api).await,
             Self::Module(command) => command.run(api).await,
             Self::Token(command) => command.run(api).await,
+            Self::Demo(command) => command.run(api).await,
             Self::Trust(command) => command.run(api).await,
             Self::Doctor => doctor::run(api).await,
             Self::Agent(command) => command.run(api).await,

@@ -5,11 +5,11 @@
 
 /// Declares the route and the reply of request types. Options: the other constants of [`Call`].
 macro_rules! calls {
-    ($($method:ident $path:literal $call:ty => $reply:ty $(, for $scope:ident)? $({ $($option:item)* })?;)*) => {$(
+    ($($method:ident $path:literal $call:ty => $reply:ty $(, for $rank:ident)? $({ $($option:item)* })?;)*) => {$(
         impl $crate::Call for $call {
             const METHOD: http::Method = http::Method::$method;
             const PATH: &str = $path;
-            $(const NEEDS: $crate::access::Scope = $crate::access::Scope::$scope;)?
+            $(const NEEDS: $crate::access::Rank = $crate::access::Rank::$rank;)?
             type Reply = $reply;
             $($($option)*)?
         }
@@ -19,14 +19,17 @@ macro_rules! calls {
 pub mod access;
 pub mod agents;
 pub mod audit;
+pub mod auth;
 pub mod bundles;
 mod call;
 mod client;
 pub mod config;
 pub mod contents;
+pub mod demo;
 pub mod doctor;
 mod error;
 pub mod evaluate;
+pub mod events;
 pub mod factory;
 pub mod hook;
 pub mod installs;
@@ -34,11 +37,17 @@ pub mod memory;
 pub mod modules;
 mod remote;
 pub mod resolve;
+pub mod stats;
 pub mod status;
+pub mod steps;
 pub mod tasks;
 pub mod trust;
+pub mod users;
 
 pub use call::{Call, Done, Envelope};
-pub use client::{Client, Transport};
+pub use client::{Arriving, Client, Failure, Transport};
 pub use error::{Details, Error, Kind};
 pub use remote::Remote;
+
+/// The most tasks or audit entries of one reply.
+pub const LONGEST_PAGE: usize = 1_000;

@@ -1,6 +1,6 @@
 //! Tasks, and the gate that they run under.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{collections::BTreeSet, fmt, path::PathBuf};
 
 use gate::Assessment;
 pub use gate::{Finding, Reason, RiskLevel};
@@ -15,21 +15,21 @@ use crate::{
 };
 
 calls! {
-    POST "/api/tasks" CreateTask => Task, for Read {
+    POST "/api/tasks" CreateTask => Task, for Demo {
         const STATUS: StatusCode = StatusCode::CREATED;
         const QUERY: &[&str] = &["wait"];
     };
-    GET "/api/tasks" ListTasks => Vec<Task>;
-    GET "/api/tasks/{id}" GetTask => Task, for Read;
-    GET "/api/tasks/{id}/progress" WatchTask => Progress, for Read;
-    GET "/api/transcript" GetTranscript => Transcript;
-    PUT "/api/tasks/{id}" UpdateTask => Task;
-    POST "/api/tasks/{id}/cancel" CancelTask => Task, for Read;
-    POST "/api/tasks/{id}/retry" RetryTask => Task { const QUERY: &[&str] = &["wait"]; };
-    POST "/api/gate/check" Check => Verdict, for Read;
-    GET "/api/enforcement/blocked" ListHolds => Vec<Task>;
-    POST "/api/enforcement/approve" Approve => Task;
-    POST "/api/enforcement/reject" Reject => Task;
+    GET "/api/tasks" ListTasks => Vec<Task>, for Demo;
+    GET "/api/tasks/{id}" GetTask => Task, for Demo;
+    GET "/api/tasks/{id}/progress" WatchTask => Progress, for Demo;
+    GET "/api/transcript" GetTranscript => Transcript, for Admin;
+    PUT "/api/tasks/{id}" UpdateTask => Task, for Admin;
+    POST "/api/tasks/{id}/cancel" CancelTask => Task, for Demo;
+    POST "/api/tasks/{id}/retry" RetryTask => Task, for Demo { const QUERY: &[&str] = &["wait"]; };
+    POST "/api/gate/check" Check => Verdict, for User;
+    GET "/api/enforcement/blocked" ListHolds => Vec<Task>, for Admin;
+    POST "/api/enforcement/approve" Approve => Task, for Admin;
+    POST "/api/enforcement/reject" Reject => Task, for Admin;
 }
 
 /// An intent, and what became of it.
@@ -120,7 +120,7 @@ pub enum Status {
 }
 
 /// Why a task is not running.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Answered,
@@ -142,7 +142,28 @@ pub enum Outcome {
     DeadLetter,
 }
 
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
 impl Outcome {
+    /// Every one.
+    pub const ALL: [Self; 11] = [
+        Self::Answered,
+        Self::Uncovered,
+        Self::NeedsConsent,
+        Self::NeedsFolder,
+        Self::Held,
+        Self::Rejected,
+        Self::Cancelled,
+        Self::OutOfBudget,
+        Self::Looping,
+        Self::Failed,
+        Self::DeadLetter,
+    ];
+
     /// The status of a task with this outcome.
     pub fn status(self) -> Status {
         match self {
@@ -248,13 +269,23 @@ impl CreateTask {
     }
 }
 
-/// List tasks, the newest first.
-#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+/// List the tasks that you may see and that pass every filter given, the newest first.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ListTasks {
     /// Only the dead letters that were not yet retried or cancelled.
     #[serde(default)]
     pub dead: bool,
+    pub status: Option<Status>,
+    pub outcome: Option<Outcome>,
+    pub assignee: Option<String>,
+    pub conversation: Option<String>,
+    /// Only the results that passed with gaps: a score from 20 to 69.
+    #[serde(default)]
+    pub gaps: bool,
+    /// Words that the title has, all of them, in any case and order.
+    pub text: Option<String>,
     /// By default 100.
+    #[schema(maximum = 1000)]
     pub limit: Option<usize>,
     /// The `id` of the last task of the page before.
     pub cursor: Option<String>,
@@ -347,6 +378,8 @@ pub struct Check {
 /// List the tasks that wait for a person, the oldest first.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct ListHolds {
+    /// By default 1,000.
+    #[schema(maximum = 1000)]
     pub limit: Option<usize>,
     /// The `id` of the last task of the page before.
     pub cursor: Option<String>,

@@ -9,10 +9,13 @@ mod audit;
 mod bundles;
 mod catalog;
 mod daemon;
+mod derived;
 mod doctor;
 mod engines;
 mod error;
 mod events;
+mod feed;
+mod figures;
 mod home;
 pub mod hook;
 mod installs;
@@ -30,16 +33,19 @@ mod settings;
 mod simulation;
 mod status;
 mod tasks;
+mod traffic;
 mod trust;
 mod vault;
 
 pub use access::Actor;
 pub use error::{Error, Result};
-pub use home::{Belongings, Claim, Home, KeyFile, Running, Setup, Whose};
+pub use figures::Figures;
+pub use home::{Belongings, Claim, Home, KeyFile, Log, Running, Setup, Whose};
 pub use models::chat::Provider;
 pub use node::Node;
 pub use secrets::Passphrase;
 pub use simulation::{Simulated, simulate};
+pub use traffic::{Proxies, RateLimits};
 
 /// Runs work that blocks on the disk or the processor, without holding up other tasks.
 fn blocking<T>(work: impl FnOnce() -> T) -> T {
@@ -68,4 +74,17 @@ fn page<T>(mut items: Vec<T>, after: impl Fn(&T) -> bool, limit: Option<usize>) 
     items.retain(after);
     items.truncate(limit.unwrap_or(usize::MAX));
     items
+}
+
+/// Refuses a `limit` that is too high. Cutting it would make a page look like the last.
+fn page_size(limit: usize) -> Result<usize> {
+    (limit <= api::LONGEST_PAGE).then_some(limit).ok_or_else(|| {
+        Error::invalid(format!("`limit` is at most {}", api::LONGEST_PAGE))
+            .hint("read on with `cursor`, which is the `id` of the last item read")
+    })
+}
+
+/// What an index files a row under whose `field` is `value`, as the API spells it.
+fn term(field: &str, value: &impl serde::Serialize) -> store::records::Term {
+    store::records::Term::new(field, &serde_json::json!(value).to_string())
 }

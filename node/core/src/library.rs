@@ -5,6 +5,7 @@
 
 use std::{collections::BTreeSet, path::PathBuf};
 
+use api::events::EventKind;
 use protocol::{
     Audience, BundleKey, Digest, ReleaseKey, Statement, VerifiedBundle, VerifiedRelease,
 };
@@ -15,6 +16,7 @@ use crate::{
     Result,
     catalog::{self, Card},
     events::{self, Event},
+    feed,
 };
 
 const INSTALLED: Table<str, Installed> = Table::new("library.installed");
@@ -88,11 +90,9 @@ pub(crate) fn install(
     let draft = catalog::card(change, &key)?.is_none().then(|| Card::new(release, None));
     let same = installed(change, &key.bundle)?.filter(|it| it.release == key);
     let origin = origin.or(same.and_then(|same| same.origin));
-    Ok(INSTALLED.put(
-        change,
-        &key.bundle.to_string(),
-        &Installed { release: key, draft, origin },
-    )?)
+    let bundle = key.bundle.clone();
+    INSTALLED.put(change, &bundle.to_string(), &Installed { release: key, draft, origin })?;
+    feed::record_bundle(change, EventKind::BundleInstalled, &bundle)
 }
 
 /// Leaves `bundle` with no installed release. Its releases are held until they are forgotten.

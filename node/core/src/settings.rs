@@ -14,7 +14,8 @@ use crate::{
     home::{Config, Outline, outline},
 };
 
-const READ_AT_START: [&str; 5] = ["listen", "api", "advertise", "mdns", "upnp"];
+const READ_AT_START: [&str; 7] =
+    ["listen", "api", "api_proxies", "rate_limits", "advertise", "mdns", "upnp"];
 const TOGETHER: &str = "set keys that need each other at once, as in \
     `bundlefabric config set models.0 '{provider: ollama, model: NAME}'`";
 const SEE_KEYS: &str = "docs/cli.md lists the keys";
@@ -79,7 +80,7 @@ impl Node {
                 error
             })?;
             // The entry first, so that no change of the gate or of a model goes unrecorded.
-            self.ledger.change(|change| self.ledger.audit(change, note)).map(|()| edited)
+            self.ledger.note(note).map(|()| edited)
         })?;
         let mut setting = self.setting(key)?;
         if self.mesh.get().is_some() && READ_AT_START.contains(&outline::top(key)) {

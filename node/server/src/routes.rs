@@ -1,45 +1,61 @@
 //! Every route, as the use case behind it.
 
+use std::sync::Arc;
+
 use api::{
     Call, Done, Kind,
+    audit::ExportAudit,
     contents::{Download, UPLOADS},
+    events::FollowEvents,
 };
 use axum::{
-    Json, Router, middleware,
+    Extension, Json, Router, middleware,
+    response::IntoResponse,
     routing::{MethodFilter, get, on, post},
 };
-use node::Node;
+use node::{Actor, Node};
 
 use crate::{
     call::{UseCase, handle, reply},
-    files, guard, mcp, openapi,
+    events, files, guard, local, mcp, openapi,
+    traffic::{self, Traffic},
 };
 
 /// All that the daemon serves.
-pub(crate) fn daemon_router(node: Node) -> Router {
-    router(node.clone(), mcp::routes(node))
+pub(crate) fn daemon_router(node: Node, traffic: Arc<Traffic>) -> Router {
+    let more = mcp::routes(node.clone()).merge(traffic.metrics.routes());
+    let api = router(node.clone(), more);
+    let pages = dashboard::routes(node.clone(), local::client(api.clone(), ""), api.clone())
+        .route_layer(middleware::from_fn_with_state(node, guard::host_and_origin));
+    // Last, so that it is around every route and every guard.
+    api.merge(pages).layer(middleware::from_fn_with_state(traffic, traffic::watch))
 }
 
 /// The API of `node`, with `more` behind the same guards.
 pub(crate) fn router(node: Node, more: Router<Node>) -> Router {
-    let Routes { router, described } = routes();
+    let Routes { router, open, described } = routes();
     router
         .merge(more)
         .route(UPLOADS, post(files::upload))
         .route(Download::PATH, get(files::download))
-        .route("/api/openapi.json", get(async move || Json(openapi::document(&described))))
+        .route(ExportAudit::PATH, get(files::export_audit))
+        .route(FollowEvents::SSE, get(events::server_sent))
+        .route(FollowEvents::WEBSOCKET, get(events::websocket))
+        .route(openapi::PATH, get(async move || Json(openapi::document(&described))))
         .fallback(async || {
             reply::<Done>(Err(Kind::NotFound.error("there is no such route").hint(SEE_ROUTES)))
         })
-        .method_not_allowed_fallback(async || {
-            let wrong =
-                Kind::Invalid.error("that route does not take this method").hint(SEE_ROUTES);
-            (http::StatusCode::METHOD_NOT_ALLOWED, reply::<Done>(Err(wrong)))
-        })
+        .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state(node.clone(), guard::token))
+        .merge(open.method_not_allowed_fallback(wrong_method).layer(Extension(Actor::anonymous())))
         .route("/health", get(async || reply(Ok(serde_json::json!({ "status": "ok" })))))
         .layer(middleware::from_fn_with_state(node.clone(), guard::host_and_origin))
         .with_state(node)
+}
+
+async fn wrong_method() -> impl IntoResponse {
+    let wrong = Kind::Invalid.error("that route does not take this method").hint(SEE_ROUTES);
+    (http::StatusCode::METHOD_NOT_ALLOWED, reply::<Done>(Err(wrong)))
 }
 
 const SEE_ROUTES: &str = "GET /api/openapi.json lists them";
@@ -95,10 +111,12 @@ fn routes() -> Routes {
         .add(Node::list_tasks)
         .add(Node::task)
         .add(Node::watch_task)
+        .add(Node::steps)
         .add(Node::transcript)
         .add(Node::update_task)
         .add(Node::cancel_task)
         .add(Node::retry_task)
+        .add(Node::stats)
         .add(Node::list_agents)
         .add(Node::claim_task)
         .add(Node::post_result)
@@ -117,6 +135,24 @@ fn routes() -> Routes {
         .add(Node::uninstall)
         .add(Node::statements)
         .add(Node::expected)
+        .add(Node::login)
+        .add(Node::logout)
+        .add(Node::whoami)
+        .add(Node::change_password)
+        .add(Node::create_ticket)
+        .add(Node::enter)
+        .add(Node::list_users)
+        .add(Node::add_user)
+        .add(Node::remove_user)
+        .add(Node::set_password)
+        .add(Node::set_role)
+        .add(Node::open_bundle)
+        .add(Node::list_demo_invites)
+        .add(Node::create_demo_invite)
+        .add(Node::revoke_demo_invite)
+        .add(Node::redeem_demo_invite)
+        .add(Node::demo_stats)
+        .add(Node::demo_user)
         .add(Node::list_tokens)
         .add(Node::create_token)
         .add(Node::revoke_token)
@@ -138,6 +174,8 @@ fn routes() -> Routes {
 #[derive(Default)]
 struct Routes {
     router: Router<Node>,
+    /// Those that need no token.
+    open: Router<Node>,
     /// Run only when the document is asked for, since most processes never need it.
     described: Vec<openapi::Describe>,
 }
@@ -148,7 +186,8 @@ impl Routes {
         let method = MethodFilter::try_from(C::METHOD).expect("calls use standard methods");
         let handler =
             move |node, actor, path, request| handle(use_case, node, actor, path, request);
-        self.router = self.router.route(C::PATH, on(method, handler));
+        let router = if C::IS_OPEN { &mut self.open } else { &mut self.router };
+        *router = std::mem::take(router).route(C::PATH, on(method, handler));
         self.described.push(openapi::describe::<C>);
         self
     }

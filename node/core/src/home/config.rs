@@ -26,7 +26,8 @@ use super::{
     yaml_edit,
 };
 use crate::{
-    Error, Result, bundles::GitSettings, lock, meaning::QdrantServer, random, tasks::TaskSettings,
+    Error, Proxies, RateLimits, Result, bundles::GitSettings, lock, meaning::QdrantServer, random,
+    tasks::TaskSettings,
 };
 
 pub(super) const TEMPLATE: &str = "# Every key is optional. docs/cli.md lists them.\n";
@@ -39,7 +40,7 @@ const EMBEDDER: &str = "BUNDLEFABRIC_EMBEDDER";
 const LISTEN: (Ipv4Addr, u16) = (Ipv4Addr::UNSPECIFIED, mesh::DEFAULT_PORT);
 const API: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 7420);
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Config {
     name: Option<NodeName>,
@@ -49,6 +50,10 @@ pub(crate) struct Config {
     mdns: Option<bool>,
     upnp: Option<bool>,
     pub api_hosts: Words,
+    #[serde(deserialize_with = "or_default")]
+    pub api_proxies: Proxies,
+    #[serde(deserialize_with = "or_default")]
+    pub rate_limits: RateLimits,
     mirror_quota: Option<ByteSize>,
     pub sources: Words,
     pub stack: Words,
@@ -74,14 +79,14 @@ fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     Option::deserialize(from).map(Option::unwrap_or_default)
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct GateSettings {
     stop_at: Option<Threshold>,
     ask_model: Option<bool>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SearchSettings {
     embedder: Option<Choice>,
@@ -175,7 +180,14 @@ impl Home {
     }
 
     fn config_of(&self, text: &str) -> Result<Config> {
-        Config::parse(text).map_err(|error| self.in_config(error))
+        // By its text and not by the file's time, so that no edit is ever missed.
+        static LAST: Mutex<Option<(String, Config)>> = Mutex::new(None);
+        if let Some((_, config)) = lock(&LAST).as_ref().filter(|(parsed, _)| parsed == text) {
+            return Ok(config.clone());
+        }
+        let config = Config::parse(text).map_err(|error| self.in_config(error))?;
+        *lock(&LAST) = Some((text.into(), config.clone()));
+        Ok(config)
     }
 
     pub(crate) fn outline(&self) -> Result<Outline> {
@@ -218,12 +230,15 @@ impl Home {
             "api" => config.api().to_string().into(),
             "mdns" | "upnp" | "gate.ask_model" => false.into(),
             "mirror_quota" => config.mirror_quota().to_string().into(),
-            "advertise" | "api_hosts" | "sources" | "stack" | "models" => json!([]),
+            "advertise" | "api_hosts" | "api_proxies" | "sources" | "stack" | "models" => json!([]),
             "sandbox.backend" => "auto".into(),
             "sandbox.image" => config.sandbox.image.into(),
             "sandbox.memory" => config.sandbox.memory.to_string().into(),
             "sandbox.processes" => json!(config.sandbox.processes),
             _ if let Some(key) = key.strip_prefix("tasks.") => json!(config.tasks)[key].take(),
+            _ if let Some(key) = key.strip_prefix("rate_limits.") => {
+                json!(config.rate_limits)[key].take()
+            }
             "gate.stop_at" => json!(config.threshold()),
             "search.embedder" => self.embedder().ok().map(|choice| choice.name()).into(),
             _ => Value::Null,

@@ -9,7 +9,9 @@ use store::{index::Index, records::Table, vectors::TextKey};
 
 use super::{Setting, Space, embed, space::signature_gist};
 use crate::{
-    Actor, Node, Result, blocking,
+    Actor, Node, Result,
+    audit::Note,
+    blocking,
     events::{self, Event},
 };
 
@@ -49,6 +51,7 @@ impl Node {
             ended = self.fill_vectors() => ended?,
             Err::<(), _>(failed) = show => return Err(failed),
         }
+        self.ledger.note(Note::new(actor.name(), "search.embedded", format!("{total} texts")))?;
         self.embedder(actor, GetEmbedder {}).await
     }
 

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use api::{
     Kind,
+    access::Rank,
     resolve::{AddSource, ListSources, RemoveSource},
 };
 use pipeline::Address;
@@ -12,6 +13,7 @@ use protocol::{BundleId, BundleKey};
 use super::Plan;
 use crate::{
     Actor, Error, Node, Result,
+    audit::Note,
     bundles::{Documents, Listed, Occasion, Viewer, remembered},
     home::set_list,
     library::{self, Origin},
@@ -32,7 +34,8 @@ impl Node {
     ) -> Result<Vec<String>> {
         let place = self.readable(actor, &path, Occasion::Named).await?;
         let path = Documents::read(&[place])?.origin.sources.remove(0);
-        self.edit_sources(|sources| {
+        let note = Note::new(actor.name(), "source.added", path.display().to_string());
+        self.edit_sources(note, |sources| {
             if !sources.iter().any(|source| self.standing(source) == path) {
                 sources.push(path.display().to_string());
             }
@@ -43,11 +46,12 @@ impl Node {
     /// Removes a source. Bundles that were built from it stay.
     pub async fn remove_source(
         &self,
-        _: &Actor,
+        actor: &Actor,
         RemoveSource { path }: RemoveSource,
     ) -> Result<Vec<String>> {
         let path = remembered(&path);
-        self.edit_sources(|sources| {
+        let note = Note::new(actor.name(), "source.removed", path.display().to_string());
+        self.edit_sources(note, |sources| {
             let removed = sources.extract_if(.., |source| self.standing(source) == path).count();
             (removed > 0).then_some(()).ok_or_else(|| {
                 Error::new(Kind::NotFound, format!("{} is not one of your sources", path.display()))
@@ -64,20 +68,32 @@ impl Node {
         }
     }
 
+    /// The standing source that an admin means by `named`: exactly one, as it is written or where it lies.
+    pub(crate) fn source_for_admin(&self, actor: &Actor, named: &Path) -> Result<Option<PathBuf>> {
+        if actor.rank() != Rank::Admin {
+            return Ok(None);
+        }
+        let sources = self.home.config()?.sources.0;
+        let mut both = sources.iter().map(|written| (Path::new(written), self.standing(written)));
+        Ok(both.find(|(written, place)| named == *written || named == place).map(|it| it.1))
+    }
+
     fn edit_sources(
         &self,
+        note: Note,
         edit: impl FnOnce(&mut Vec<String>) -> Result<()>,
     ) -> Result<Vec<String>> {
         let mut new = Vec::new();
         self.home.edit_config(|text, old| {
             new.clone_from(&old.sources.0);
             edit(&mut new)?;
+            self.ledger.note(note)?;
             Ok(set_list(text, "sources", &old.sources.0, &new))
         })?;
         Ok(new)
     }
 
-    /// The owner's standing sources. They are in no bundle yet, so no token and no project sees them.
+    /// The owner's standing sources. They are in no bundle yet, so no token, user or project sees them.
     pub(super) fn standing_sources(&self, actor: &Actor, viewer: &Viewer) -> Result<Vec<PathBuf>> {
         let sources = if viewer.pins().is_some() || !actor.is_owner() {
             Vec::new()

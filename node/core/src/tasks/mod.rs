@@ -5,19 +5,23 @@ mod brief;
 mod ending;
 mod holds;
 mod host;
+mod index;
 mod opinion;
 mod plan;
 mod queue;
 mod record;
 mod run;
 mod scheduler;
+mod seed;
 mod settings;
 mod slots;
+mod stats;
+mod steps;
 mod transcript;
 
 use api::{
     Kind,
-    access::Scope,
+    access::Rank,
     tasks::{
         CancelTask, CreateTask, GetTask, ListTasks, Outcome, RetryTask, Status, Task, UpdateTask,
     },
@@ -25,11 +29,15 @@ use api::{
 
 use self::record::Record;
 pub(crate) use self::{
-    record::{any, held, pinned},
+    index::{held_since, holds},
+    record::{any, index_all, is_seen_by, pinned, whole_id},
     scheduler::Scheduler,
     settings::TaskSettings,
+    stats::all_days,
 };
-use crate::{Actor, Error, Node, Result, audit::Note, bundles::Among, resolve::check_intent};
+use crate::{
+    Actor, Error, Node, Result, access, audit::Note, bundles::Among, resolve::check_intent,
+};
 
 impl Node {
     /// Records a task and starts it. All that can be found wrong at once is refused at once.
@@ -38,7 +46,7 @@ impl Node {
         for path in call.dir.iter().chain(&call.project) {
             self.allowed_path(actor, path)?;
         }
-        actor.may(if call.yes { Scope::Owner } else { Scope::Read })?;
+        actor.may(if call.yes { Rank::Admin } else { Rank::Demo })?;
         call.dir = call.dir.map(|dir| self.allowed_dir(&dir)).transpose()?;
         if call.write && call.dir.is_none() {
             return Err(Error::new(Kind::Invalid, "`write` needs a `dir`"));
@@ -55,6 +63,7 @@ impl Node {
 
         let (wait, intake) = (call.wait, self.tasks.intake.lock().await);
         let record = self.ledger.change(|change| {
+            access::count_task(change, actor)?;
             let record = Record::create(change, actor, call)?;
             check_intent(record.task.intent())?;
             // The log outlives the task and may be handed to others, so it does not hold the intent.
@@ -66,15 +75,9 @@ impl Node {
         self.task_for(actor, &record, wait).await
     }
 
-    /// Lists tasks, the newest first.
-    pub async fn list_tasks(
-        &self,
-        _: &Actor,
-        ListTasks { dead, limit, cursor }: ListTasks,
-    ) -> Result<Vec<Task>> {
-        let view = self.ledger.read()?;
-        let before = cursor.map(|id| Record::find(&view, &id)).transpose()?;
-        record::newest(&view, dead, before.as_ref(), limit.unwrap_or(100))
+    /// Lists the tasks that `actor` may see, the newest first.
+    pub async fn list_tasks(&self, actor: &Actor, call: ListTasks) -> Result<Vec<Task>> {
+        index::list(&self.ledger.read()?, actor, &call)
     }
 
     /// Reads one task.
@@ -111,7 +114,7 @@ impl Node {
     pub async fn cancel_task(&self, actor: &Actor, CancelTask { id }: CancelTask) -> Result<Task> {
         let record = self.ledger.change(|change| {
             let mut record = Record::find(change, &id)?.of(actor)?;
-            if record.has_ended() && !record.collect(change)? {
+            if record.has_ended() && !record.is_dead_letter() {
                 return Err(Error::new(Kind::Conflict, "that task has ended already"));
             }
             record.close_hold();
@@ -133,16 +136,19 @@ impl Node {
         RetryTask { id, wait }: RetryTask,
     ) -> Result<Task> {
         let record = self.ledger.change(|change| {
-            let mut record = Record::find(change, &id)?;
+            let mut record = Record::find(change, &id)?.of(actor)?;
             // It keeps its journal, so that what it has done is not done again.
             // An agent that has died leaves its task claimed.
-            if record.collect(change)? || record.waits_for_agent() {
+            if record.is_dead_letter() || record.waits_for_agent() {
+                access::count_task(change, actor)?;
                 let task = &mut record.task;
                 (task.status, task.outcome, task.error, task.retries) =
                     (Status::Pending, None, None, 0);
+                record.save(change)?;
+            }
+            if !record.has_ended() {
                 self.ledger
                     .audit(change, record.note(actor.name(), "task.retried", String::new()))?;
-                record.save(change)?;
             }
             Ok(record)
         })?;
@@ -157,7 +163,12 @@ impl Node {
                 wait,
                 ..record.request.clone()
             };
-            return self.create_task(actor, again).await;
+            // A user's intent stays theirs, or an admin's retry would give it an admin's reach.
+            let author = match record.actor.is_guest() {
+                true => access::as_now(&self.ledger.read()?, &record.actor)?,
+                false => actor.clone(),
+            };
+            return self.create_task(&author, again).await;
         }
         self.enqueue(std::slice::from_ref(&record))?;
         self.wake(record.lane());

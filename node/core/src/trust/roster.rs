@@ -8,7 +8,7 @@ use std::{
 
 use mesh::{Address, NodeId};
 use protocol::{
-    Audience, Circle, NodeName, PublicKey, Retirement, Standing,
+    Audience, BundleKey, Circle, NodeName, PublicKey, Retirement, Standing,
     yaml::{self, Words, YamlError},
 };
 use serde::{
@@ -154,6 +154,19 @@ impl Roster {
             [(entry.mirror, "mirrored"), (entry.blocked, "blocked"), (is_retired, "retired")];
         let flags = flags.into_iter().filter(|it| it.0).map(|it| it.1.into());
         Vec::from_iter([entry.label()].into_iter().chain(circles).chain(flags)).join(", ")
+    }
+
+    /// What the node `me` calls the publisher `key`.
+    pub(crate) fn publisher(&self, me: PublicKey, key: PublicKey) -> String {
+        match self.friend(key) {
+            _ if key == me => ME.into(),
+            Some(friend) => friend.label(),
+            None => format!("{STRANGER}{}", &key.hex()[..16]),
+        }
+    }
+
+    pub(crate) fn reference(&self, me: PublicKey, bundle: &BundleKey) -> String {
+        format!("{}/{}", self.publisher(me, bundle.publisher), bundle.id)
     }
 
     pub(crate) fn entry(&self, key: PublicKey) -> Option<&Entry> {
