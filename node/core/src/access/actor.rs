@@ -69,7 +69,7 @@ impl Actor {
     }
 
     /// Whether they act for the owner: they may review, and see every task. An admin does.
-    pub(crate) fn is_owner(&self) -> bool {
+    pub(crate) fn supervises(&self) -> bool {
         self.rank >= Rank::Admin
     }
 

@@ -137,7 +137,7 @@ impl Node {
     /// Reads one demo user: any for an admin, and else only oneself.
     pub async fn demo_user(&self, actor: &Actor, GetDemoUser { id }: GetDemoUser) -> Result<User> {
         let mut seen = demo_users(&self.ledger.read()?)?;
-        seen.retain(|user| actor.is_owner() || actor.user() == Some(&user.name));
+        seen.retain(|user| actor.supervises() || actor.user() == Some(&user.name));
         // A stranger chooses their name, and may choose another's id.
         let found = seen.iter().find(|it| it.id == id).or(seen.iter().find(|it| it.name == id));
         found.cloned().ok_or_else(|| {

@@ -115,7 +115,7 @@ impl Follower {
                     let is_open = actor.needs_open().is_none_or(|least| open_to >= least);
                     if is_open { self.reference(&subject) } else { None }
                 }
-                _ if !actor.is_owner() => None,
+                _ if !actor.supervises() => None,
                 TransferStarted | TransferProgress | TransferFinished | TransferFailed => {
                     self.reference(&subject)
                 }

@@ -95,7 +95,7 @@ impl Node {
 
     /// The owner's standing sources. They are in no bundle yet, so no token, user or project sees them.
     pub(super) fn standing_sources(&self, actor: &Actor, viewer: &Viewer) -> Result<Vec<PathBuf>> {
-        let sources = if viewer.pins().is_some() || !actor.is_owner() {
+        let sources = if viewer.pins().is_some() || !actor.supervises() {
             Vec::new()
         } else {
             self.home.config()?.sources.0

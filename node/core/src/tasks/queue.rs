@@ -33,7 +33,7 @@ impl Node {
                 now.wait_for(|it| it.task == record.number && it.progress.number > after).await;
             let now = now.ok()?;
             // What has a finding may yet be held, and only a reviewer sees that.
-            let text = if actor.is_owner() { &now.progress.text } else { &now.flawless };
+            let text = if actor.supervises() { &now.progress.text } else { &now.flawless };
             Some(Progress { text: text.clone(), ..now.progress.clone() })
         };
         tokio::select! {

@@ -148,7 +148,7 @@ impl Record {
     /// Refuses another's task to anyone but the owner.
     pub(super) fn of(self, actor: &Actor) -> Result<Self> {
         let others = || Error::new(Kind::Forbidden, "that task was made with another token");
-        (actor.is_owner() || self.actor == *actor).then_some(self).ok_or_else(others)
+        (actor.supervises() || self.actor == *actor).then_some(self).ok_or_else(others)
     }
 
     /// Likewise, but that the agent which it is assigned to may see it too.
@@ -158,7 +158,7 @@ impl Record {
 
     /// The task as `actor` may see it. What is held, only a reviewer sees, and the agent that wrote it.
     pub(super) fn shown_to(mut self, actor: &Actor) -> Task {
-        if !actor.is_owner() && !self.is_for(actor) {
+        if !actor.supervises() && !self.is_for(actor) {
             let was_held = self.task.gate.held.take().is_some();
             for finding in &mut self.task.gate.findings {
                 finding.text.clear();
@@ -336,5 +336,5 @@ pub(crate) fn whole_id(view: &impl View, id: &str) -> Result<String> {
 }
 
 pub(crate) fn is_seen_by(view: &impl View, id: &str, actor: &Actor) -> Result<bool> {
-    Ok(actor.is_owner() || Record::find(view, id)?.seen_by(actor).is_ok())
+    Ok(actor.supervises() || Record::find(view, id)?.seen_by(actor).is_ok())
 }

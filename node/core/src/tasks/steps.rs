@@ -25,7 +25,7 @@ impl Node {
                     }
                     if let Some((_, action)) = actions.iter_mut().rfind(|it| it.0 == receipt.step) {
                         action.succeeded = Some(matches!(receipt.exit, Some(Exit::Code(0))));
-                        if actor.is_owner() {
+                        if actor.supervises() {
                             action.output = receipt.stdout + &receipt.stderr;
                         }
                     }
@@ -40,7 +40,7 @@ impl Node {
                 _ => {}
             }
         }
-        if actor.is_owner() {
+        if actor.supervises() {
             steps.dir = record.request.dir.map(|dir| dir.display().to_string());
             steps.write = record.request.write;
         } else {
