@@ -1,0 +1,1 @@
+//! Chat, MQTT, webhooks and trackers.
