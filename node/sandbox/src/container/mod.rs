@@ -57,7 +57,9 @@ impl Backend for Container {
         let variables = arguments::variables(launch.job, launch.proxy.is_some());
         let arguments = arguments::run(self, &launch, &control, &variables)?;
         let mut remover = self.start_remover(&control.name()).map_err(SandboxError::Start)?;
-        let client = launch.command(&self.program).args(arguments).envs(variables).spawn();
+        let mut client = launch.command(&self.program);
+        // When memory runs out, Podman's monitor leaves a file `oom` in the working folder.
+        let client = client.args(arguments).envs(variables).current_dir(control.path()).spawn();
         let mut client = client.map_err(|cause| SandboxError::Unusable {
             backend: self.to_string(),
             cause: format!("`{}` does not start: {cause}", self.program.display()),
