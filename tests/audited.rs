@@ -25,8 +25,8 @@ const CHANGE_NOTHING: [&str; 9] = [
     "resolve",
 ];
 
-/// It needs a model, so the test of lessons looks for its entry.
-const ELSEWHERE: [&str; 1] = ["memory/keep"];
+/// They need a model, so the tests of lessons look for their entries.
+const ELSEWHERE: [&str; 2] = ["memory/forget", "memory/keep"];
 
 struct Audited<'a> {
     world: &'a World,
@@ -139,7 +139,6 @@ fn settings_and_friends(log: &mut Audited, studio: &Node) -> Result<()> {
         ("config/unset", "config.unset", "config unset gate.stop_at"),
         ("sources/add", "source.added", "source add docs"),
         ("sources/remove", "source.removed", "source remove docs"),
-        ("memory/forget", "memory.forgotten", "memory forget --all"),
         ("friends/invite", "trust.invited", "trust invite"),
         ("circles/add", "trust.changed", "trust circle add clients studio"),
         ("circles/remove", "trust.changed", "trust circle remove clients studio"),

@@ -33,6 +33,7 @@ fn what_worked_is_recalled_for_a_like_intent_until_it_is_forgotten() -> Result<(
     );
 
     assert_eq!(node.ok(&["memory", "forget", &lesson.id])?.stdout, "forgot 1 lesson\n");
+    assert_has(&node.ok(&["audit", "list", "--limit", "1"])?.stdout, "memory.forgotten");
     assert!(!recalls("polishing zithers")?);
     node.run(&["memory", "forget"])?.exited(2)?;
     Ok(())

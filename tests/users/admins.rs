@@ -1,14 +1,19 @@
 //! An admin acts for the owner, and is not given the machine.
 
+use std::sync::{
+    Arc,
+    atomic::{AtomicU16, Ordering::SeqCst},
+};
+
 use anyhow::Result;
 use serde_json::{Value, json};
-use testnet::{Node, Ran};
+use testnet::{Model, Node, Ran, Reply};
 
-use super::{PASSWORD, Person, each, jwt, login, task_path, unlimited};
+use super::{PASSWORD, Person, bundles::add, each, jwt, login, task_path, unlimited};
 use crate::{
     http::call,
     sites::server::Server,
-    world::{BACKUPS, World, assert_has},
+    world::{BACKUPS, HOW_TO_RESTORE, World, assert_has},
 };
 
 #[test]
@@ -101,5 +106,51 @@ fn a_task_goes_on_only_with_the_role_that_its_user_has_now() -> Result<()> {
     }
     team.ok(&["user", "remove", "ana"])?;
     assert_has(&approved(&second)?["error"].to_string(), "was removed");
+    Ok(())
+}
+
+#[test]
+fn the_audit_log_names_an_admin_who_retries_and_has_no_call_that_changed_nothing() -> Result<()> {
+    let world = World::new()?;
+    let (team, job) = with_risky_job(&world)?;
+    let (ana, root) = (Person::new(&team, "ana", "user")?, Person::new(&team, "root", "admin")?);
+    let path = task_path(&ana.ask(job)?);
+    let before = root.get("/api/audit")?;
+    ana.ok(&format!("POST {path}/retry"), Value::Null)?;
+    ana.ok("POST /api/memory/forget", json!({"all": true}))?;
+    assert_eq!(root.get("/api/audit")?, before);
+
+    ana.ok(&format!("POST {path}/cancel"), Value::Null)?;
+    ana.get(&task_path(&root.ok(&format!("POST {path}/retry"), Value::Null)?))?;
+    let entry = &root.get("/api/audit?event=task.created")?[0];
+    assert_eq!([&entry["actor"], &entry["detail"]], ["user:root", "for user:ana"]);
+    Ok(())
+}
+
+#[test]
+fn only_an_admin_reads_why_a_model_failed_a_user() -> Result<()> {
+    let world = World::new()?;
+    let team = unlimited(&world, "team")?;
+    add(&world, &team, "runbook", "{execute: users}", BACKUPS)?;
+    let status = Arc::new(AtomicU16::new(400));
+    let now = status.clone();
+    Model::start(move |_| {
+        Reply::status(now.load(SeqCst)).saying("account acme-7").retry_after(600)
+    })?
+    .serve(&team)?;
+    let (ana, root) = (Person::new(&team, "ana", "user")?, Person::new(&team, "root", "admin")?);
+    let failed = task_path(&ana.ask(json!({"title": HOW_TO_RESTORE}))?);
+    let resolved = ana.ok("POST /api/resolve", json!({"intent": HOW_TO_RESTORE}))?;
+
+    status.store(503, SeqCst);
+    let waiting = task_path(&ana.ok("POST /api/tasks", json!({"title": HOW_TO_RESTORE}))?);
+    let progress = format!("{waiting}/progress");
+    root.get(&progress)?;
+    for path in [failed, waiting, progress] {
+        assert_has(&root.get(&path)?.to_string(), "acme-7");
+        let told = ana.get(&path)?.to_string();
+        assert!(told.contains("an admin can see") && !told.contains("acme-7"), "{told}");
+    }
+    assert_has(&resolved["notes"].to_string(), "an admin can see");
     Ok(())
 }

@@ -178,3 +178,31 @@ fn a_user_sees_only_their_own_tasks_and_gives_none_to_an_agent() -> Result<()> {
     assert_eq!(bob.get("/api/auth/me")?["tasks_left"], 9);
     Ok(())
 }
+
+#[test]
+fn a_friend_s_bundle_opens_itself_to_users_only_with_consent_in_person() -> Result<()> {
+    let world = World::new()?;
+    let (studio, laptop) = world.friends()?;
+    add(&world, &studio, "leave", "{execute: users}", LEAVE)?;
+    studio.ok(&["publish", "leave"])?;
+    laptop.wait_for_bundle("leave", State::Announced)?;
+    let offer = laptop.run(&["fetch", "leave"])?.exited(3)?;
+    assert_has(&(offer.stdout + &offer.stderr), "opens to");
+    laptop.ok(&["fetch", "leave", "--yes", "--follow"])?;
+    laptop.ok(&["rate", "leave", "2"])?;
+    let shown = Person::new(&laptop, "ana", "user")?.get("/api/bundles/show?ref=leave")?;
+    assert_eq!(
+        [&shown["trust"], &shown["rating"]],
+        [&json!("this node's friend studio"), &Value::Null]
+    );
+
+    world.write(
+        "leave/manifest.yaml",
+        "id: leave\nversion: 2.0.0\npermissions: {execute: public}",
+    )?;
+    studio.ok(&["publish", "./leave"])?;
+    laptop.wait_for_bundle("leave", State::Announced)?;
+    assert_has(&laptop.status()?.warnings.concat(), "open to more of this node's users");
+    assert_eq!(Person::new(&laptop, "guest", "demo")?.get("/api/bundles")?, json!([]));
+    Ok(())
+}

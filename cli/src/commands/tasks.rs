@@ -36,6 +36,9 @@ pub(crate) enum Command {
         /// Only those of this conversation
         #[arg(long, value_name = "NAME")]
         conversation: Option<String>,
+        /// Only those that you made
+        #[arg(long)]
+        mine: bool,
         /// Only results that passed with gaps: a score from 20 to 69
         #[arg(long)]
         gaps: bool,
@@ -57,13 +60,24 @@ impl Command {
     pub(crate) async fn run(self, api: &Session) -> Result {
         let out = api.out;
         match self {
-            Self::List { limit, dead, status, outcome, assignee, conversation, gaps, text } => {
+            Self::List {
+                limit,
+                dead,
+                status,
+                outcome,
+                assignee,
+                conversation,
+                mine,
+                gaps,
+                text,
+            } => {
                 let filters = ListTasks {
                     dead,
                     status,
                     outcome,
                     assignee,
                     conversation,
+                    mine,
                     gaps,
                     text,
                     limit: None,

@@ -127,7 +127,7 @@ pub(crate) fn offers(offers: &[Offer]) -> String {
             bundle.digest.to_string()[..19].into(),
             size(bundle),
             asks,
-            String::new(),
+            super::open_to(bundle).map(|whom| format!("opens to {whom}")).unwrap_or_default(),
         ]
     };
     let publishers: BTreeSet<_> = offers
@@ -162,6 +162,7 @@ fn offer(Offer { bundle, trust, replaces, added, .. }: &Offer) -> String {
         ("digest", bundle.digest.to_string()),
         ("size", size(bundle)),
         ("asks for", permissions(&bundle.permissions).unwrap_or(NOTHING.into())),
+        ("opens to", super::open_to(bundle).unwrap_or_default().into()),
         ("replaces", changes.unwrap_or_default()),
     ]);
     format!("{} {}\n{facts}", style(&bundle.reference).bold(), bundle.version)

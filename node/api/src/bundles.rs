@@ -153,6 +153,7 @@ pub struct Reach {
 /// What the owner sees before consenting to a release.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Offer {
+    /// Its `open_to` is who could use it once it is installed.
     pub bundle: Bundle,
     /// The path of trust, in words.
     pub trust: String,

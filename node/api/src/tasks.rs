@@ -20,8 +20,10 @@ calls! {
         const QUERY: &[&str] = &["wait"];
     };
     GET "/api/tasks" ListTasks => Vec<Task>, for Demo;
-    GET "/api/tasks/{id}" GetTask => Task, for Demo;
-    GET "/api/tasks/{id}/progress" WatchTask => Progress, for Demo;
+    GET "/api/tasks/{id}" GetTask => Task, for Demo { const ENDS_WITH_CALLER: bool = true; };
+    GET "/api/tasks/{id}/progress" WatchTask => Progress, for Demo {
+        const ENDS_WITH_CALLER: bool = true;
+    };
     GET "/api/transcript" GetTranscript => Transcript, for Admin;
     PUT "/api/tasks/{id}" UpdateTask => Task, for Admin;
     POST "/api/tasks/{id}/cancel" CancelTask => Task, for Demo;
@@ -279,6 +281,9 @@ pub struct ListTasks {
     pub outcome: Option<Outcome>,
     pub assignee: Option<String>,
     pub conversation: Option<String>,
+    /// Only your own, though you may see more.
+    #[serde(default)]
+    pub mine: bool,
     /// Only the results that passed with gaps: a score from 20 to 69.
     #[serde(default)]
     pub gaps: bool,

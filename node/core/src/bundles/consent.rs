@@ -1,10 +1,14 @@
 //! Consent. Another publisher's content enters the store only with one in hand.
 
-use api::{Kind, access::Rank, bundles::Offer};
+use api::{
+    Kind,
+    access::Rank,
+    bundles::{Bundle, Offer},
+};
 use protocol::{VerifiedBundle, VerifiedRelease};
 use store::records::Change;
 
-use super::{Listed, Shelf, Viewer, unfinished};
+use super::{Listed, Shelf, Viewer, open, unfinished};
 use crate::{Actor, Error, Node, Result, audit::Note, catalog, library};
 
 /// What a caller has said about consent.
@@ -62,8 +66,9 @@ impl Consent {
         }
         let shelf = Shelf::load(&viewer.view, &listed.bundle())?;
         let added = shelf.installed().map(|old| listed.permissions.beyond(&old.permissions));
+        let open_to = open::once_installed(&viewer.view, listed)?;
         Ok(Err(Offer {
-            bundle: viewer.bundle(listed)?,
+            bundle: Bundle { open_to, ..viewer.bundle(listed)? },
             trust: viewer.trust(listed),
             replaces: shelf.installed().map(|old| old.version.clone()),
             added: added.unwrap_or_default().into(),

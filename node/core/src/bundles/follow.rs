@@ -10,7 +10,7 @@ use protocol::{BundleId, BundleKey, Permissions, PublicKey, ReleaseKey};
 use serde::{Deserialize, Serialize};
 use store::records::{Change, Table, View};
 
-use super::{Among, Answer, Consent, Listed, Nearness, Viewer};
+use super::{Among, Answer, Consent, Listed, Nearness, Viewer, open};
 use crate::{Actor, Error, Node, Result, audit::Note};
 
 /// By bundle.
@@ -113,9 +113,7 @@ impl Node {
     pub(crate) async fn follow_up(&self) -> Result<()> {
         let (viewer, actor) = (self.viewer()?, Actor::standing_consent());
         let mut consents = Vec::new();
-        for (update, _) in
-            viewer.followed_updates()?.iter().filter(|(_, more)| *more == Permissions::default())
-        {
+        for (update, _) in viewer.followed_updates()?.iter().filter(|(_, more)| more.is_empty()) {
             consents.extend(Consent::ask(
                 &viewer,
                 update,
@@ -152,13 +150,13 @@ impl Viewer {
     pub(crate) fn follow_notices(&self) -> Result<Vec<(ReleaseKey, String)>> {
         let mut notices = Vec::new();
         for (update, more) in
-            self.followed_updates()?.into_iter().filter(|(_, more)| *more != Permissions::default())
+            self.followed_updates()?.into_iter().filter(|(_, more)| !more.is_empty())
         {
             let reference = self.reference(&update.bundle());
             notices.push((update.key(), format!(
                 "{} asks for more than you consented to ({}); see `bundlefabric diff {reference}`, then fetch it",
                 self.title(&update),
-                api::bundles::Permissions::from(more),
+                more.join(", "),
             )));
         }
         for Collection { publisher, seen } in COLLECTIONS.all(&self.view)? {
@@ -182,13 +180,22 @@ impl Viewer {
     }
 
     /// The updates of followed bundles, each with what it asks for beyond the consent.
-    fn followed_updates(&self) -> Result<Vec<(Listed, Permissions)>> {
+    fn followed_updates(&self) -> Result<Vec<(Listed, Vec<String>)>> {
         let mut updates = Vec::new();
         for Followed { bundle, permissions, of_friend } in FOLLOWED.all(&self.view)? {
             if !of_friend || self.nearness(bundle.publisher) == Nearness::Friend {
                 let shelf = self.shelf(&bundle)?;
-                let update = shelf.update().filter(|it| self.is_within_reach(it));
-                updates.extend(update.map(|it| (it.clone(), it.permissions.beyond(&permissions))));
+                let Some(update) = shelf.update().filter(|it| self.is_within_reach(it)) else {
+                    continue;
+                };
+                let added = update.permissions.beyond(&permissions);
+                let added = (added != Permissions::default())
+                    .then(|| api::bundles::Permissions::from(added).to_string());
+                let was_open = shelf.installed().map(|it| open::once_installed(&self.view, it));
+                let opens = open::once_installed(&self.view, update)?
+                    > was_open.transpose()?.unwrap_or_default();
+                let opens = opens.then(|| "to be open to more of this node's users".into());
+                updates.push((update.clone(), added.into_iter().chain(opens).collect()));
             }
         }
         Ok(updates)

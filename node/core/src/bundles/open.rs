@@ -97,6 +97,11 @@ pub(super) fn openness(view: &impl View, release: &Listed) -> Result<Openness> {
     if !release.installed || release.revoked.is_some() {
         return Ok(Openness::Owner);
     }
+    once_installed(view, release)
+}
+
+/// How open `release` is from when it is installed.
+pub(super) fn once_installed(view: &impl View, release: &Listed) -> Result<Openness> {
     match OPENED.get(view, &release.bundle().to_string())?.or(release.open_to) {
         Some(openness) => Ok(openness),
         None => Ok(release.release(view)?.manifest().open_to),

@@ -108,12 +108,17 @@ impl Viewer {
     /// The path of trust, in words.
     pub(crate) fn trust(&self, release: &Listed) -> String {
         let heard = match release.via.map(|via| self.roster.friend(via)) {
+            _ if self.is_guest => "an admin has installed it".into(),
             Some(Some(friend)) => format!("heard of through your friend {}", friend.label()),
             Some(None) => "heard of through someone who is no longer your friend".into(),
             None => "came as a file, or from the node named with --node".into(),
         };
         match self.nearness(release.public_key) {
+            Nearness::Own if self.is_guest => "this node".into(),
             Nearness::Own => "yours".into(),
+            Nearness::Friend if self.is_guest => {
+                format!("this node's friend {}", self.publisher(release.public_key))
+            }
             Nearness::Friend => format!("your friend {}", self.publisher(release.public_key)),
             Nearness::Stranger if let Some(reason) = &release.retired => {
                 format!("a key that is retired, and no longer to be trusted: {reason}")
@@ -159,7 +164,7 @@ impl Viewer {
             tps: tps(age, runs, &release.stack, &self.stack),
             status: release.status,
             stale: age > 365,
-            rating: rate::rating(&self.view, &release.bundle())?,
+            rating: rate::rating(&self.view, &release.bundle())?.filter(|_| !self.is_guest),
             open_to: open::openness(&self.view, release)?,
             permissions: release.permissions.clone().into(),
             issued_at: release.issued_at,

@@ -131,6 +131,9 @@ impl Node {
             }
             _ => Err(Error::invalid("name either `ids`, or a `bundle`, or `all`")),
         }?;
+        if lessons.is_empty() {
+            return Ok(Vec::new());
+        }
         self.ledger.change(|change| {
             lessons.iter().try_for_each(|it| it.remove(change, actor))?;
             self.ledger.audit(

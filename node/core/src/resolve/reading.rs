@@ -29,7 +29,8 @@ impl Node {
         if actor.is_demo() {
             return Ok(Reading(None));
         }
-        Ok(Reading(self.consult(ASKED, intent, PATIENCE).await?))
+        let told = |cause| if actor.is_guest() { "an admin can see why".into() } else { cause };
+        Ok(Reading(self.consult(ASKED, intent, PATIENCE).await?.map(|it| it.map_err(told))))
     }
 }
 

@@ -138,7 +138,7 @@ pub(super) fn list(view: &impl View, actor: &Actor, call: &ListTasks) -> Result<
         return Ok(Vec::new());
     }
     let traits = [
-        (!actor.supervises()).then_some(Trait::Of(actor)),
+        (call.mine || !actor.supervises()).then_some(Trait::Of(actor)),
         call.dead.then_some(Trait::Outcome(Outcome::DeadLetter)),
         call.status.map(Trait::Status),
         call.outcome.map(Trait::Outcome),

@@ -26,6 +26,7 @@ use api::{
         CancelTask, CreateTask, GetTask, ListTasks, Outcome, RetryTask, Status, Task, UpdateTask,
     },
 };
+use store::records::View;
 
 use self::record::Record;
 pub(crate) use self::{
@@ -41,7 +42,17 @@ use crate::{
 
 impl Node {
     /// Records a task and starts it. All that can be found wrong at once is refused at once.
-    pub async fn create_task(&self, actor: &Actor, mut call: CreateTask) -> Result<Task> {
+    pub async fn create_task(&self, actor: &Actor, call: CreateTask) -> Result<Task> {
+        self.create_task_for(actor, actor, call).await
+    }
+
+    /// The task is `actor`'s and has their rights, and the audit log names the `caller`.
+    async fn create_task_for(
+        &self,
+        caller: &Actor,
+        actor: &Actor,
+        mut call: CreateTask,
+    ) -> Result<Task> {
         check_title(&call.title)?;
         for path in call.dir.iter().chain(&call.project) {
             self.allowed_path(actor, path)?;
@@ -67,12 +78,14 @@ impl Node {
             let record = Record::create(change, actor, call)?;
             check_intent(record.task.intent())?;
             // The log outlives the task and may be handed to others, so it does not hold the intent.
-            self.ledger.audit(change, record.note(actor.name(), "task.created", String::new()))?;
+            let whose = (actor != caller).then(|| format!("for {}", actor.name()));
+            let note = record.note(caller.name(), "task.created", whose.unwrap_or_default());
+            self.ledger.audit(change, note)?;
             Ok(record)
         })?;
         drop(intake);
         self.wake(record.lane());
-        self.task_for(actor, &record, wait).await
+        self.task_for(caller, &record, wait).await
     }
 
     /// Lists the tasks that `actor` may see, the newest first.
@@ -139,14 +152,15 @@ impl Node {
             let mut record = Record::find(change, &id)?.of(actor)?;
             // It keeps its journal, so that what it has done is not done again.
             // An agent that has died leaves its task claimed.
-            if record.is_dead_letter() || record.waits_for_agent() {
+            let is_set_back = record.is_dead_letter() || record.waits_for_agent();
+            if is_set_back {
                 access::count_task(change, actor)?;
                 let task = &mut record.task;
                 (task.status, task.outcome, task.error, task.retries) =
                     (Status::Pending, None, None, 0);
                 record.save(change)?;
             }
-            if !record.has_ended() {
+            if is_set_back || self.is_cut_off(change, &record)? {
                 self.ledger
                     .audit(change, record.note(actor.name(), "task.retried", String::new()))?;
             }
@@ -168,11 +182,19 @@ impl Node {
                 true => access::as_now(&self.ledger.read()?, &record.actor)?,
                 false => actor.clone(),
             };
-            return self.create_task(&author, again).await;
+            return self.create_task_for(actor, &author, again).await;
         }
         self.enqueue(std::slice::from_ref(&record))?;
         self.wake(record.lane());
         self.task_for(actor, &record, wait).await
+    }
+
+    /// Whether it should be running and is not, as after the end of the process that ran it.
+    fn is_cut_off(&self, view: &impl View, record: &Record) -> Result<bool> {
+        let lane = record.lane();
+        Ok(record.task.outcome.is_none()
+            && self.tasks.watch(&lane).is_none()
+            && !lane.head(view)?.is_some_and(|head| head.is_held()))
     }
 }
 

@@ -13,7 +13,7 @@ use models::chat::ChatError;
 use store::records::Change;
 use tokio::sync::watch;
 
-use super::record::{self, Lane, Record};
+use super::record::{self, Lane, PRIVATE_FAULT, Record};
 use crate::{Actor, Error, Node, Result, audit::Note};
 
 /// The first pause before a task is tried again. Each is four times the one before, up to an hour.
@@ -34,7 +34,11 @@ impl Node {
             let now = now.ok()?;
             // What has a finding may yet be held, and only a reviewer sees that.
             let text = if actor.supervises() { &now.progress.text } else { &now.flawless };
-            Some(Progress { text: text.clone(), ..now.progress.clone() })
+            let mut progress = Progress { text: text.clone(), ..now.progress.clone() };
+            if actor.is_guest() && !progress.troubles.is_empty() {
+                progress.troubles = vec![PRIVATE_FAULT.into()];
+            }
+            Some(progress)
         };
         tokio::select! {
             biased;
@@ -141,6 +145,8 @@ impl Node {
         if let Some(Err(error)) = ended {
             self.update(number, |change, record| {
                 record.end(Outcome::Failed);
+                record.error_is_private =
+                    !matches!(error.kind(), Kind::Forbidden | Kind::NotFound | Kind::Conflict);
                 self.note_end(change, record, "task.failed", &error.in_full())
             })?;
         }
@@ -168,6 +174,7 @@ impl Node {
         record: &mut Record,
         fault: &ChatError,
     ) -> Result<()> {
+        record.error_is_private = true;
         match fault.retry_after() {
             None => record.end(Outcome::Failed),
             Some(_) if record.task.retries >= self.home.config()?.tasks.retries => {

@@ -33,6 +33,9 @@ const CONVERSATIONS: Table<str, u64> = Table::new("tasks.conversations");
 /// By the task's number, then the entry's.
 const JOURNAL: Table<str, Entry> = Table::new("tasks.journal");
 
+/// What a user is told in place of a cause that names a model's address, an account or a path.
+pub(super) const PRIVATE_FAULT: &str = "the node has run into a fault; an admin can see which";
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Record {
     pub number: u64,
@@ -46,6 +49,9 @@ pub(super) struct Record {
     /// How long its runs have taken, for its budget.
     #[serde(default)]
     pub time_used: Duration,
+    /// Whether its `error` is about the node's own models, disk or config, and so not for a user.
+    #[serde(default)]
+    pub error_is_private: bool,
     entries: u32,
 }
 
@@ -113,6 +119,7 @@ impl Record {
             pinned: None,
             holds: 0,
             time_used: Duration::ZERO,
+            error_is_private: false,
             entries: 0,
         }
     }
@@ -147,7 +154,8 @@ impl Record {
 
     /// Refuses another's task to anyone but the owner.
     pub(super) fn of(self, actor: &Actor) -> Result<Self> {
-        let others = || Error::new(Kind::Forbidden, "that task was made with another token");
+        let others =
+            || Error::new(Kind::Forbidden, "that task was made by another user or another token");
         (actor.supervises() || self.actor == *actor).then_some(self).ok_or_else(others)
     }
 
@@ -166,6 +174,9 @@ impl Record {
                     finding.why.clear();
                 }
             }
+        }
+        if actor.is_guest() && self.error_is_private {
+            self.task.error = self.task.error.map(|_| PRIVATE_FAULT.into());
         }
         self.task
     }

@@ -38,7 +38,8 @@ impl Node {
             let task = record.task.clone();
             (stored.task.resolution, stored.task.workflow, stored.task.offer) =
                 (task.resolution, task.workflow, task.offer);
-            (stored.task.error, stored.task.retry_at) = (None, None);
+            (stored.task.error, stored.task.retry_at, stored.error_is_private) =
+                (None, None, false);
             match &planned {
                 Ok(Ok(release)) => {
                     (stored.pinned, stored.task.status) =

@@ -2,6 +2,7 @@
 
 use api::{
     Kind,
+    events::EventKind,
     trust::{Confirm, Friend},
 };
 use futures::future::join_all;
@@ -10,7 +11,7 @@ use protocol::PublicKey;
 use store::records::{Table, View};
 
 use super::{Entry, Roster, friends::position};
-use crate::{Actor, Error, Node, Result};
+use crate::{Actor, Error, Node, Result, feed};
 
 /// The first key that answered at each address. It stays, so what is confirmed is what was shown.
 const SHOWN: Table<str, PublicKey> = Table::new("trust.shown");
@@ -72,10 +73,14 @@ impl Node {
         for entry in roster.entries().iter().filter(|it| it.key().is_none() && !it.blocked) {
             if !entry.addresses.is_empty() && shown(&self.ledger.read()?, &roster, entry)?.is_none()
             {
-                unseen.push(self.look_at(entry));
+                unseen.push(async {
+                    self.look_at(entry).await?;
+                    self.ledger
+                        .change(|it| feed::record(it, EventKind::FriendChanged, &entry.label()))
+                });
             }
         }
-        join_all(unseen).await.into_iter().try_for_each(|key| key.map(drop))
+        join_all(unseen).await.into_iter().collect()
     }
 
     pub(super) async fn look_at(&self, entry: &Entry) -> Result<PublicKey> {
