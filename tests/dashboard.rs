@@ -2,10 +2,12 @@
 
 use std::{
     io::{Read, Write},
-    net::TcpStream,
+    net::{TcpListener, TcpStream},
+    time::Duration,
 };
 
 use anyhow::{Context, Result};
+use api::tasks::{CreateTask, WatchTask};
 use serde_json::{Value, json};
 use testnet::Node;
 
@@ -224,5 +226,105 @@ fn what_a_step_printed_is_shown_only_to_a_reviewer() -> Result<()> {
     assert_eq!(call(&node, &route, &Value::Null)?.1["data"]["actions"][0], step("42\n"));
     assert_eq!(call_as(&asker, &node, &route, &Value::Null)?.1["actions"][0], step(""));
     assert!(matches!(call_as(&other, &node, &route, &Value::Null)?.0, 403 | 404));
+    Ok(())
+}
+
+#[test]
+fn a_citation_of_a_fusion_opens_in_the_bundle_that_it_came_from() -> Result<()> {
+    let world = World::new()?;
+    let node = world.daemon("laptop")?;
+    world.write("leave/days.md", "# Holidays\n\nBook vacation days two weeks ahead.\n")?;
+    world.write("runbook/backups.md", BACKUPS)?;
+    for name in ["leave", "runbook"] {
+        node.ok(&["build", name, "--name", name])?;
+    }
+    let task: Value = node.json(&["ask", "restore the newest snapshot, and book vacation days"])?;
+    assert_eq!(task["resolution"]["decision"], "fuse");
+
+    let session = Session::owner(&node)?;
+    let page = session.get(&node, &format!("/tasks/{}", task["id"].as_str().context("an id")?))?;
+    let links = page.body.split(['"', '#']).filter(|it| it.starts_with("/bundles/file?"));
+    let mut documents = String::new();
+    for link in links {
+        let document = session.get(&node, &link.replace("&amp;", "&"))?;
+        assert_eq!(document.status, 200, "{link}");
+        documents += &document.body;
+    }
+    assert!(documents.contains("two weeks ahead") && documents.contains("every night"));
+    Ok(())
+}
+
+#[test]
+fn a_conversation_keeps_its_bundle_and_takes_in_nobody_else_s_task() -> Result<()> {
+    let world = World::new()?;
+    let node = world.daemon("laptop")?;
+    world.bundle("runbook", "1.0.0", BACKUPS)?;
+    node.ok(&["add", "runbook"])?;
+    let session = Session::owner(&node)?;
+    let asked = session.post(&node, "/do/ask", "intent=restore&bundle=me/runbook")?;
+    let next: Value = serde_json::from_str(&asked.body)?;
+    let place = next["go"].as_str().context("it leads on")?;
+    assert_has(&session.get(&node, place)?.body, r#"value="me/runbook" selected"#);
+
+    let own = call(&node, "GET /api/tasks", &Value::Null)?.1["data"][0]["conversation"].take();
+    let other = token(&node, "read", "other")?;
+    for conversation in [own, json!("theirs")] {
+        let task = json!({"title": "smuggled", "conversation": conversation});
+        call_as(&other, &node, "POST /api/tasks", &task)?;
+    }
+    for path in ["/", place] {
+        let page = session.get(&node, path)?.body;
+        assert!(page.contains("restore") && !page.contains("smuggled"), "{page}");
+    }
+    let theirs = session.get(&node, "/?conversation=theirs")?.body;
+    assert!(theirs.contains("Asked by token:other") && !theirs.contains("/do/ask"));
+    Ok(())
+}
+
+#[test]
+fn a_reviewer_reads_the_intent_and_not_only_the_title() -> Result<()> {
+    let world = World::new()?;
+    let node = world.daemon("laptop")?;
+    world.workflow(&["echo ZWNobyBkb25l | base64 -d | sh"])?;
+    node.ok(&["add", "job"])?;
+    let task =
+        json!({"title": "harmless", "description": "wipe it", "bundle": "job", "workflow": "run"});
+    call(&node, "POST /api/tasks?wait=true", &task)?;
+    assert_has(&Session::owner(&node)?.get(&node, "/review")?.body, "wipe it");
+    Ok(())
+}
+
+#[test]
+fn the_filters_stay_while_a_task_s_id_is_typed_and_offer_every_outcome() -> Result<()> {
+    let world = World::new()?;
+    let node = world.daemon("laptop")?;
+    let session = Session::owner(&node)?;
+    assert_has(&session.get(&node, "/audit?task=9")?.body, r#"name="task" value="9""#);
+    assert_has(&session.get(&node, "/tasks?outcome=looping")?.body, r#""looping" selected"#);
+    Ok(())
+}
+
+/// A page glances at a running task each time that it is read.
+#[tokio::test(flavor = "multi_thread")]
+async fn a_glance_at_a_task_leaves_nothing_waiting_in_the_node() -> Result<()> {
+    let (world, silent) = (World::new()?, TcpListener::bind("127.0.0.1:0")?);
+    let model = format!("provider: openai, model: m, base_url: 'http://{}'", silent.local_addr()?);
+    world.write(
+        "laptop/config.yaml",
+        &format!("search: {{embedder: none}}\nmodels: [{{{model}}}]\n"),
+    )?;
+    world.bundle("runbook", "1.0.0", BACKUPS)?;
+    world.node("laptop")?.ok(&["add", "runbook"])?;
+    let home = node::Home::at(Some(&world.path("laptop")))?;
+    let node = node::Node::open(home.claim()?.context("it is free")?).await?;
+    let client = server::local(node.clone(), &home.token()?);
+
+    let id = client.call(CreateTask::asking(HOW_TO_RESTORE)).await?.id;
+    for _ in 0..200 {
+        let news = client.call(WatchTask { id: id.clone(), after: u64::MAX });
+        assert!(tokio::time::timeout(Duration::from_millis(1), news).await.is_err());
+    }
+    assert!(tokio::runtime::Handle::current().metrics().num_alive_tasks() < 100);
+    node.close().await;
     Ok(())
 }

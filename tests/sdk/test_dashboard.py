@@ -111,7 +111,7 @@ def test_ask_consent_answer_and_a_citation_that_opens_at_its_passage(
     expect(page.locator(".consent")).to_contain_text(digest)
     assert json.loads(node.run("show", "studio/travel", "--json"))["state"] == "announced"
     press(page, "Consent and answer")
-    expect(page.locator(".prose")).to_contain_text("six weeks before the journey")
+    expect(page.locator(".outcome > .prose")).to_contain_text("six weeks before the journey")
     expect(page.locator(".turn")).to_have_count(1)
 
     page.get_by_label("Rate 4 of 5").click()
@@ -184,8 +184,8 @@ def test_markup_stays_text_and_no_remote_image_is_loaded(
         expect(page.locator("main :is(img, script, [href^=javascript])")).to_have_count(0)
 
     ask(page, f"what do quokkas eat {MARKUP}")
-    stays_text(".prose")
-    expect(page.locator(".prose")).to_contain_text("[image: chart]")
+    stays_text(".outcome > .prose")
+    expect(page.locator(".outcome > .prose")).to_contain_text("[image: chart]")
     page.locator("a.cite").first.click()
     stays_text("h1")
     go(page, "Tasks")
@@ -236,7 +236,7 @@ def test_a_demo_user_joins_by_a_link_and_sees_only_what_they_may_do(
         guest.get_by_label("Choose a password").fill("correct horse")
         press(guest, "Start the demo")
         ask(guest, RESTORE)
-        expect(guest.locator(".prose")).to_contain_text("pgrestore")
+        expect(guest.locator(".outcome > .prose")).to_contain_text("pgrestore")
         expect(guest.locator("nav a")).to_have_text(["Ask", "Bundles", "Tasks"])
         expect(guest.get_by_text("9 tasks left")).to_be_visible()
         press(guest, "Sign out")
@@ -252,7 +252,7 @@ def test_two_nodes_on_one_host_keep_their_sessions_apart(page: Page, friend: Nod
     press(other, "Sign out")
     expect(other.get_by_role("heading", name="Sign in")).to_be_visible()
     ask(page, RESTORE)
-    expect(page.locator(".prose")).to_contain_text("pgrestore")
+    expect(page.locator(".outcome > .prose")).to_contain_text("pgrestore")
 
 
 def test_a_step_is_shown_while_it_runs(page: Page, node: Node) -> None:
@@ -301,3 +301,37 @@ def test_a_friend_is_put_in_a_circle_and_seen_to_leave(page: Page, friend: Node)
     expect(page.get_by_role("button", name="Stop mirroring")).to_be_visible()
     friend.run("stop")
     expect(page.locator(".mesh .offline")).to_contain_text("studio")
+
+
+def test_a_second_enter_neither_consents_nor_removes(page: Page, node: Node, friend: Node) -> None:
+    def twice(name: str) -> None:
+        page.get_by_role("button", name=name).first.press("Enter")
+        expect(page.get_by_role("dialog").get_by_label("Close")).to_be_focused()
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("dialog")).to_be_hidden()
+
+    friend.run("publish", "runbook")
+    go(page, "Bundles")
+    twice("Fetch")
+    page.get_by_role("link", name="runbook").first.click()
+    twice("Remove")
+    states = [it["state"] for it in json.loads(node.run("list", "--json"))]
+    assert states == ["installed", "announced"]
+
+
+def test_a_host_shows_its_key_without_a_reload_and_its_own_page_has_the_same(
+    page: Page, node: Node, friend: Node
+) -> None:
+    other = page.context.new_page()
+    enter(other, friend)
+    go(other, "Friends")
+    own_id = other.locator("#own-id").inner_text()
+    other.close()
+    node.run("trust", "remove", "studio")
+    go(page, "Friends")
+    address = json.loads(friend.run("status", "--json"))["listen"][0]
+    friend.run("stop")
+    node.run("trust", "add", "coop", address)
+    page.locator("summary", has_text="coop").click()
+    friend.run("start")
+    expect(page.locator(".notice", has_text="It shows the key")).to_contain_text(own_id)

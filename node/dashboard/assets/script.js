@@ -122,6 +122,13 @@ function toast(/** @type {string} */ text, tone = "") {
   setTimeout(() => note.remove(), 4000 + text.length * 50);
 }
 
+/** The Enter that opened a dialog may repeat, and must not consent or remove too. */
+function present(/** @type {HTMLDialogElement} */ dialog) {
+  dialog.showModal();
+  const close = dialog.querySelector("[data-closes]");
+  if (close instanceof HTMLElement && dialog.querySelector(":is(button, select, [type=checkbox]):focus")) close.focus();
+}
+
 /** The fields of a form that has no files. */
 function encode(/** @type {FormData} */ fields) {
   return new URLSearchParams([...fields].flatMap(([name, value]) => (typeof value === "string" && value ? [[name, value]] : [])));
@@ -179,7 +186,8 @@ function proceed(form, { say, go, show, proof }) {
   if (show) {
     result.replaceChildren(...parse(show).body.childNodes);
     localise(result);
-    result.showModal();
+    result.ariaLabel = result.querySelector("h2")?.textContent ?? null;
+    present(result);
   }
   void refresh();
 }
@@ -213,7 +221,7 @@ document.addEventListener("click", ({ target }) => {
   const button = target instanceof Element && target.closest("button");
   if (!button) return;
   const { dataset, nextElementSibling: dialog, previousElementSibling: text } = button;
-  if ("opens" in dataset && dialog instanceof HTMLDialogElement) dialog.showModal();
+  if ("opens" in dataset && dialog instanceof HTMLDialogElement) present(dialog);
   if ("closes" in dataset) button.closest("dialog")?.close();
   if ("copies" in dataset && text instanceof HTMLInputElement) {
     text.select();

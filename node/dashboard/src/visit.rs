@@ -43,6 +43,11 @@ impl Visit {
         self.site.client.with_token(&self.token).call(call).await
     }
 
+    /// As tasks and the audit log have it.
+    pub(crate) fn name(&self) -> &str {
+        self.actor.name()
+    }
+
     /// Whether to show the way to a call. The API checks again.
     pub(crate) fn can<C: Call>(&self) -> bool {
         self.actor.can::<C>()

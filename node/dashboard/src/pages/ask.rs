@@ -1,9 +1,8 @@
 //! Ask, as a conversation.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use api::{
-    auth::GetMe,
     bundles::{Build, Bundle, ListBundles, State},
     tasks::{CreateTask, ListTasks, Outcome, Task},
 };
@@ -36,17 +35,18 @@ struct Asked {
 }
 
 async fn ask(visit: Visit, Asked { intent, conversation, bundle }: Asked) -> Result<Next> {
-    let conversation = Some(match conversation {
-        Some(name) => name,
-        None => format!("{}{:08x}", own_prefix(&visit).await?, uuid::Uuid::new_v4().as_fields().0),
+    let conversation = conversation.unwrap_or_else(|| {
+        format!("{}{:08x}", own_prefix(&visit), uuid::Uuid::new_v4().as_fields().0)
     });
-    let task =
-        visit.call(CreateTask { conversation, bundle, ..CreateTask::asking(&intent) }).await?;
-    Ok(Next::go(place_of(&task)))
+    let chosen = bundle.as_deref().unwrap_or_default();
+    let place = link("/", [("conversation", &conversation), ("bundle", chosen)]);
+    let conversation = Some(conversation);
+    visit.call(CreateTask { conversation, bundle, ..CreateTask::asking(&intent) }).await?;
+    Ok(Next::go(place))
 }
 
-async fn own_prefix(visit: &Visit) -> Result<String> {
-    Ok(format!("{OURS}{}/", visit.call(GetMe {}).await?.name))
+fn own_prefix(visit: &Visit) -> String {
+    format!("{OURS}{}/", visit.name())
 }
 
 /// Where a task is followed: in its conversation if that was started here, and else on its page.
@@ -62,10 +62,10 @@ async fn show(visit: Visit, asked: Asked) -> Result<Page> {
         visit.call(ListBundles { limit: Some(200), ..ListBundles::default() }).await?;
     let has_any = !bundles.is_empty();
     bundles.retain(|it| it.state == State::Installed);
-    let composer = composer(&asked, &bundles);
+    let (composer, prefix) = (composer(&asked, &bundles), own_prefix(&visit));
     let Some(name) = asked.conversation else {
-        let prefix = own_prefix(&visit).await?;
-        let mut recent = visit.call(ListTasks { limit: Some(60), ..ListTasks::default() }).await?;
+        let own = ListTasks { mine: true, limit: Some(60), ..ListTasks::default() };
+        let mut recent = visit.call(own).await?;
         let mut seen = HashSet::new();
         recent.retain(|it| {
             it.conversation.clone().is_some_and(|it| it.starts_with(&prefix) && seen.insert(it))
@@ -74,8 +74,11 @@ async fn show(visit: Visit, asked: Asked) -> Result<Page> {
         return Ok(Page::new("Ask", start(&visit, composer, has_any, &recent)));
     };
 
-    let filter = ListTasks { conversation: Some(name), limit: Some(TURNS), ..ListTasks::default() };
+    // Anyone can give a conversation any name, and an admin sees the tasks of all.
+    let (mine, conversation) = (name.starts_with(&prefix), Some(name.clone()));
+    let filter = ListTasks { conversation, mine, limit: Some(TURNS), ..ListTasks::default() };
     let mut tasks = visit.call(filter).await?;
+    let has_more = tasks.len() == TURNS;
     // Consent asks the intent again, and that task takes the place of the one that needed it.
     tasks.dedup_by(|older, newer| {
         older.outcome == Some(Outcome::NeedsConsent) && older.intent() == newer.intent()
@@ -84,18 +87,23 @@ async fn show(visit: Visit, asked: Asked) -> Result<Page> {
     for task in tasks.into_iter().rev() {
         turns.push(Turn::read(&visit, task).await?);
     }
+    let is_own = |turn: &Turn| turn.steps.by == visit.name();
     let content = html! {
         .talk {
             header { h1 { "Conversation" } a.button href="/" { (Icon::Plus) "New" } }
+            @if has_more {
+                a.button.more href=(link("/tasks", [("conversation", &name)])) { "All its tasks" }
+            }
             #turns role="log" data-follows {
                 @for turn in &turns {
                     article.turn id={ "task-" (turn.task.id) } {
+                        @if !is_own(turn) { small.asker { "Asked by " (turn.steps.by) } }
                         p.intent { (turn.task.intent()) }
                         (turn.reply(&visit, &bundles))
                     }
                 }
             }
-            (composer)
+            @if turns.iter().all(is_own) { (composer) }
         }
     };
     Ok(Page::new(turns.first().map_or("Ask", |it| &it.task.title), content))
@@ -142,6 +150,8 @@ fn start(visit: &Visit, composer: Markup, has_bundles: bool, recent: &[Task]) ->
 fn composer(asked: &Asked, bundles: &[Bundle]) -> Markup {
     let hint =
         if asked.conversation.is_some() { "Ask something more" } else { "Ask in your own words" };
+    // The chosen one may lie past the page that was read.
+    let references = bundles.iter().map(|it| &it.reference).chain(&asked.bundle);
     let content = html! {
         (form::hidden("conversation", asked.conversation.as_deref().unwrap_or_default()))
         textarea name="intent" rows="1" required autofocus placeholder=(hint)
@@ -149,9 +159,8 @@ fn composer(asked: &Asked, bundles: &[Bundle]) -> Markup {
         .actions {
             select name="bundle" aria-label="Bundle" {
                 option value="" { "Best bundle for it" }
-                @for it in bundles {
-                    option value=(it.reference)
-                        selected[asked.bundle.as_ref() == Some(&it.reference)] { (it.reference) }
+                @for it in BTreeSet::from_iter(references) {
+                    option value=(it) selected[asked.bundle.as_ref() == Some(it)] { (it) }
                 }
             }
             button.primary aria-label="Ask" { (Icon::Send) }

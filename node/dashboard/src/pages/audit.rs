@@ -1,6 +1,7 @@
 //! The audit log: filter, verify, export.
 
 use api::{
+    Kind,
     audit::{AuditEntry, AuditHead, ExportAudit, ListAudit, Ruling, VerifyAudit},
     tasks::RiskLevel,
 };
@@ -74,7 +75,11 @@ impl From<Filter> for ListAudit {
 }
 
 async fn show(visit: Visit, filter: Filter) -> Result<Page> {
-    let entries = visit.call(ListAudit::from(filter.clone())).await?;
+    let entries = match visit.call(ListAudit::from(filter.clone())).await {
+        // A task's id that is still being typed names none, or several.
+        Err(error) if matches!(error.kind(), Kind::NotFound | Kind::Invalid) => Vec::new(),
+        entries => entries?,
+    };
     let controls = html! {
         a.button href="/audit/export?format=jsonl" download { (Icon::Down) "JSONL" }
         a.button href="/audit/export?format=csv" download { (Icon::Down) "CSV" }
@@ -105,10 +110,11 @@ async fn show(visit: Visit, filter: Filter) -> Result<Page> {
                 filter.decision,
             ))
             (form::choice("level", "Any level", &LEVELS, filter.level))
-            input type="date" name="from" value=[filter.from] aria-label="From this day"
-                title="From this day, by UTC";
-            input type="date" name="to" value=[filter.to] aria-label="To this day"
-                title="To this day, by UTC";
+            @for (label, name, day) in [("From", "from", filter.from), ("To", "to", filter.to)] {
+                label.day title="A whole day, by UTC" {
+                    span { (label) } input type="date" name=(name) value=[day] max=(Date::MAX);
+                }
+            }
         }
         @if let Some(last) = entries.last() {
             #entries.card.flush { @for it in &entries { (entry(it)) } }
@@ -120,7 +126,7 @@ async fn show(visit: Visit, filter: Filter) -> Result<Page> {
                 Icon::Scroll,
                 "No entries here",
                 "Widen the filters. An event is a full name, or a kind such as gate, task or \
-                 bundle.",
+                 bundle. Who is owner, user:NAME or token:NAME.",
             ))
         }
     };

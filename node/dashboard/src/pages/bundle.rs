@@ -138,7 +138,7 @@ fn controls(visit: &Visit, bundle: &Bundle, circles: &BTreeSet<String>) -> Marku
         (named)
         (form::field("Audience", "Nobody outside it gets a byte of it.", html! {
             select name="to" {
-                option value="" { "As last time; at first, all your friends" }
+                option value="" { "As before, or else friends" }
                 option value="friends" { "All your friends" }
                 @for circle in circles { option value=(circle) { "The circle " (circle) } }
                 option value="public" { "The public" }
@@ -180,7 +180,7 @@ fn openness(bundle: &Bundle) -> Markup {
     let choices = [
         (Openness::Owner, "Admins only"),
         (Openness::Users, "Users"),
-        (Openness::Public, "Users and demo users"),
+        (Openness::Public, "Demo users too"),
     ];
     html! {
         form.actions method="post" action="/do/open" {

@@ -7,6 +7,7 @@ use api::{
 };
 use axum::Router;
 use maud::{Markup, html};
+use protocol::Openness;
 use serde::Deserialize;
 
 use super::ask::place_of;
@@ -92,6 +93,13 @@ pub(super) fn screen(offer: &Offer, task: Option<&str>) -> Markup {
         @if *added != Permissions::default() {
             (notice(Tone::Warn, html! {
                 "It asks for more than the version you have: " (permissions(added))
+            }))
+        }
+        @if bundle.open_to > Openness::Owner {
+            (notice(Tone::Warn, html! {
+                "Once it is fetched, this node's users "
+                @if bundle.open_to == Openness::Public { "and demo users " }
+                "can read and ask it. Its page lets you close it to them."
             }))
         }
         div {

@@ -95,9 +95,9 @@ fn name() -> Markup {
     )
 }
 
-fn password(name: &str) -> Markup {
+fn password(label: &str, name: &str) -> Markup {
     form::field(
-        "Password",
+        label,
         "",
         html! { input type="password" name=(name) required autocomplete="current-password"; },
     )
@@ -114,7 +114,7 @@ pub(super) fn new_password(label: &str) -> Markup {
 }
 
 fn login() -> Html<String> {
-    let fields = html! { (name()) (password("password")) (form::submit("Sign in")) };
+    let fields = html! { (name()) (password("Password", "password")) (form::submit("Sign in")) };
     door(
         "Sign in to BundleFabric",
         form::post("/login", fields),
@@ -164,7 +164,7 @@ async fn account(visit: Visit, _: Nothing) -> Result<Page> {
         .card.narrow {
             @if me.role.is_some() {
                 (form::post("/account", html! {
-                    (password("current")) (new_password("New password"))
+                    (password("Current password", "current")) (new_password("New password"))
                     (form::submit("Change the password"))
                 }))
             } @else {

@@ -90,7 +90,12 @@ async fn show(visit: Visit, _: Nothing) -> Result<Page> {
                     }
                 }
             }
-            section { h2 { "Your mesh" } .card { (mesh::picture(&status.name, &friends)) } }
+            section {
+                h2 { "Your mesh" }
+                .card { (mesh::picture(&status.name, &friends)) }
+                small { "This node's id, for a friend who wants to check the key that it shows:" }
+                code #own-id.digest { (status.id) }
+            }
         }
     };
     Ok(Page::new("Friends", content))

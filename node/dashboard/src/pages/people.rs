@@ -60,6 +60,7 @@ async fn invite(visit: Visit, Terms { people, tasks, days }: Terms) -> Result<Ne
         html! {
             p { "Whoever opens it chooses a name and a password. It is shown only now." }
             (copyable("Invite link", &format!("/join#{code}")))
+            small { "It has the address that you use now, so they must be able to reach that." }
         },
     ))
 }

@@ -13,7 +13,7 @@ use crate::{
     handler::{Next, call, page},
     view::{
         Icon, Page, Section, bundle_link, empty, exact, findings, form, heading, link, marked,
-        passages, score, task_link, when, word,
+        passages, score, task_link, traced, when, word,
     },
     visit::{Result, Site, Visit},
 };
@@ -118,6 +118,10 @@ fn hold(task: &Task, steps: &Steps) -> Markup {
             }
             .beside {
                 div {
+                    @if task.intent() != task.title {
+                        h3 { "What was asked" }
+                        pre.exact.words.asked tabindex="0" { (exact(task.intent())) }
+                    }
                     h3 {
                         @if steps.holds_answer {
                             "The answer it would give"
@@ -137,7 +141,7 @@ fn hold(task: &Task, steps: &Steps) -> Markup {
                 div {
                     h3 { "Evidence" }
                     (actions(&steps.actions, false, true))
-                    (passages(&steps.evidence, if steps.holds_answer { 2 } else { 0 }))
+                    (passages(&traced(task, &steps.evidence), if steps.holds_answer { 2 } else { 0 }))
                     @if steps.actions.is_empty() && steps.evidence.is_empty() {
                         p.muted { "None. The task has read no passage and run nothing." }
                     }
@@ -164,7 +168,8 @@ fn gap(task: &Task) -> Markup {
                     (findings(&task.gate))
                 }
                 div {
-                    (passages(&task.citations, 1)) a href=(task_link(&task.id)) { "Open the task" }
+                    (passages(&traced(task, &task.citations), 1))
+                    a href=(task_link(&task.id)) { "Open the task" }
                 }
             }
         }

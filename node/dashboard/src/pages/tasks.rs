@@ -15,7 +15,8 @@ use crate::{
     view::{
         Icon, Page, Section, back, chart, count, empty, fact,
         form::{self, Weight},
-        heading, link, moment, older, passages, score, standing, table, task_link, when, word,
+        heading, link, moment, older, passages, score, standing, table, task_link, traced, when,
+        word,
     },
     visit::{Result, Site, Visit},
 };
@@ -23,10 +24,6 @@ use crate::{
 const PAGE: usize = 30;
 const STATUSES: [Status; 5] =
     [Status::Pending, Status::InProgress, Status::Completed, Status::Stopped, Status::Failed];
-const OUTCOMES: [Outcome; 8] = {
-    use Outcome::*;
-    [Answered, Held, NeedsConsent, Uncovered, Rejected, Cancelled, OutOfBudget, DeadLetter]
-};
 
 pub(super) fn routes() -> Router<Site> {
     Router::new()
@@ -47,9 +44,10 @@ async fn list(visit: Visit, filter: ListTasks) -> Result<Page> {
         (heading("Tasks", "All that was asked, and what became of it.", creation(&agents)))
         @if let Some(days) = days { .pair { (chart::scores(&days)) (chart::cost(&days)) } }
         form #filters.filters role="search" {
+            @if let Some(name) = &filter.conversation { (form::hidden("conversation", name)) }
             (form::search("text", "Search titles", filter.text.as_deref()))
             (form::choice("status", "Any status", &STATUSES, filter.status))
-            (form::choice("outcome", "Any outcome", &OUTCOMES, filter.outcome))
+            (form::choice("outcome", "Any outcome", &Outcome::ALL, filter.outcome))
             @if !agents.is_empty() {
                 select name="assignee" aria-label="Agent" {
                     option value="" { "Any agent" }
@@ -150,7 +148,7 @@ async fn show(visit: Visit, GetTask { id, .. }: GetTask) -> Result<Page> {
             .stack {
                 .card.alone { (turn.reply(&visit, &[])) }
                 @if !steps.evidence.is_empty() {
-                    section { h2 { "All that it read" } div { (passages(&steps.evidence, 0)) } }
+                    section { h2 { "All that it read" } div { (passages(&traced(task, &steps.evidence), 0)) } }
                 }
             }
             dl.card.facts {

@@ -15,7 +15,7 @@ use super::{bundle::stars, consent};
 use crate::{
     view::{
         Icon, Tone, bundle_link, capitalised, count, dollars, exact, findings, form, markdown,
-        notice, passages, score, state, task_link, word,
+        notice, passages, score, state, task_link, traced, word,
     },
     visit::{Result, Visit},
 };
@@ -75,6 +75,7 @@ impl Turn {
                             }
                         },
                         Some(Outcome::NeedsConsent) if visit.can::<Fetch>() => {},
+                        Some(Outcome::NeedsFolder) => {},
                         Some(_) => {
                             @if visit.can::<RetryTask>() {
                                 (form::button("/do/retry", "Retry", &id))
@@ -121,6 +122,10 @@ impl Turn {
                     }
                     "."
                 })),
+                Some(Outcome::NeedsFolder) => (notice(Tone::Plain, html! {
+                    "This workflow works on a folder. Only the node's owner can name one, with "
+                    code { "bundlefabric ask --dir" } "."
+                })),
                 Some(Outcome::Rejected) => (notice(
                     Tone::Bad,
                     "A reviewer rejected this, so it went no further.",
@@ -163,20 +168,21 @@ fn answer(task: &Task) -> Markup {
         .strip_suffix(&String::from_iter(places))
         .filter(|_| !text.starts_with('>'))
         .unwrap_or(text);
+    let citations = traced(task, &task.citations);
     html! {
         @if text.trim().is_empty() {
             (notice(Tone::Good, "Done. It printed nothing."))
         } @else if task.usage.steps == 0 && task.citations.is_empty() && !task.outside {
             pre.exact { (text) }
         } @else {
-            (markdown::render(text, &task.citations))
+            (markdown::render(text, &citations))
         }
         @if !task.gate.findings.is_empty() && task.gate.hold.is_none() {
             (notice(Tone::Warn, html! {
                 "The evidence does not support all of this." (findings(&task.gate))
             }))
         }
-        @if !task.citations.is_empty() { .sources { (passages(&task.citations, 0)) } }
+        @if !task.citations.is_empty() { .sources { (passages(&citations, 0)) } }
     }
 }
 

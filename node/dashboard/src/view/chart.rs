@@ -15,7 +15,8 @@ pub(crate) fn scores(days: &[Day]) -> Markup {
         ("high", "High", |day| day.levels.high as f64),
         ("critical", "Critical", |day| day.levels.critical as f64),
     ];
-    let tasks = count(days.iter().map(|day| day.tasks).sum::<u64>(), "task");
+    let scored: f64 = days.iter().flat_map(|day| series.map(|it| it.2(day))).sum();
+    let tasks = count(scored as u64, "scored task");
     chart("Gate scores", &tasks, days, &series, |value| grouped(value as u64))
 }
 

@@ -2,12 +2,12 @@
 
 use api::{
     bundles::State,
-    resolve::Passage,
+    resolve::{Decision, Passage},
     tasks::{Outcome, RiskLevel, Status, Task, Verdict},
 };
 use maud::{Markup, Render, html};
 
-use super::{Icon, code, exact, link, word};
+use super::{Icon, code, exact, link, markdown, word};
 
 /// What a colour says. Words always say it too.
 #[derive(Clone, Copy)]
@@ -143,6 +143,23 @@ pub(crate) fn passage_link(passage: &Passage) -> Option<String> {
     (!passage.bundle.is_empty()).then(|| link("/bundles/file", fields) + "#passage")
 }
 
+/// A fusion that was made for one task is no bundle to open. It has each of its sources in a folder
+/// of that bundle's id, so its passages lead back there.
+pub(crate) fn traced(task: &Task, passages: &[Passage]) -> Vec<Passage> {
+    let Some(fusion) = task.resolution.as_ref().filter(|it| it.decision == Decision::Fuse) else {
+        return passages.into();
+    };
+    let trace = |passage: &Passage| {
+        let found = passage.source.split_once('/').and_then(|(id, source)| {
+            let has_id = |it: &&String| it.rsplit('/').next() == Some(id);
+            Some((fusion.chosen.iter().find(has_id)?.clone(), source.into()))
+        });
+        let (bundle, source) = found.unwrap_or_else(|| (String::new(), passage.source.clone()));
+        Passage { bundle, source, ..passage.clone() }
+    };
+    passages.iter().map(trace).collect()
+}
+
 /// Passages by the numbers that an answer cites them with. The first `open` are unfolded.
 pub(crate) fn passages(passages: &[Passage], open: usize) -> Markup {
     html! {
@@ -153,7 +170,10 @@ pub(crate) fn passages(passages: &[Passage], open: usize) -> Markup {
                     span.name { (passage.source) }
                     span.muted { (passage.heading) }
                 }
-                pre { (passage.text) }
+                // Its lines are often wrapped already, at another width.
+                @if passage.source.ends_with(".md") {
+                    (markdown::render(&passage.text, &[]))
+                } @else { pre { (passage.text) } }
                 @if let Some(address) = passage_link(passage) {
                     a href=(address) { "Open the document in " (passage.bundle) }
                 }
