@@ -116,6 +116,7 @@ fn the_audit_log_names_an_admin_who_retries_and_has_no_call_that_changed_nothing
     let (ana, root) = (Person::new(&team, "ana", "user")?, Person::new(&team, "root", "admin")?);
     let path = task_path(&ana.ask(job)?);
     let before = root.get("/api/audit")?;
+    assert_eq!(ana.status_of(&format!("POST {path}/retry"), json!({"bundle": "other"}))?, 409);
     ana.ok(&format!("POST {path}/retry"), Value::Null)?;
     ana.ok("POST /api/memory/forget", json!({"all": true}))?;
     assert_eq!(root.get("/api/audit")?, before);
@@ -152,5 +153,11 @@ fn only_an_admin_reads_why_a_model_failed_a_user() -> Result<()> {
         assert!(told.contains("an admin can see") && !told.contains("acme-7"), "{told}");
     }
     assert_has(&resolved["notes"].to_string(), "an admin can see");
+
+    status.store(400, SeqCst);
+    team.ok(&["config", "set", "gate.ask_model", "true"])?;
+    let check = json!({"answer": "It is kept.", "evidence": ["It is kept."]});
+    let told = ana.ok("POST /api/gate/check", check)?.to_string();
+    assert!(told.contains("did not check") && !told.contains("acme-7"), "{told}");
     Ok(())
 }

@@ -107,7 +107,9 @@ impl Command {
             Self::Cancel { id } => out
                 .data(&api.call(CancelTask { id }).await?, |task| format!("cancelled {}", task.id)),
             Self::Retry { id } => {
-                let followed = follow(api, api.call(RetryTask { id, wait: false }).await?).await?;
+                let followed =
+                    follow(api, api.call(RetryTask { id, bundle: None, wait: false }).await?)
+                        .await?;
                 out.aside(show::offers(followed.task.offer.as_slice()));
                 followed.report(out)
             }

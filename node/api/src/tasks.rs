@@ -362,6 +362,9 @@ pub struct CancelTask {
 #[serde(deny_unknown_fields)]
 pub struct RetryTask {
     pub id: String,
+    /// For a task that has ended, the bundle to ask this time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bundle: Option<String>,
     /// Reply when the task ends or is held.
     #[serde(default)]
     pub wait: bool,

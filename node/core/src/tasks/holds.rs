@@ -23,7 +23,7 @@ impl Node {
     /// Judges a command, or an answer against its evidence. Nothing runs, and nothing is held.
     pub async fn check(
         &self,
-        _: &Actor,
+        actor: &Actor,
         Check { command, answer, evidence, receipts }: Check,
     ) -> Result<Verdict> {
         let policy = &self.home.policy()?;
@@ -46,7 +46,7 @@ impl Node {
                 own.findings()
                     .iter()
                     .cloned()
-                    .chain(self.second_opinion(&answer, &evidence).await?)
+                    .chain(self.second_opinion(actor, &answer, &evidence).await?)
                     .collect()
             }
             _ => return Err(Error::new(Kind::Invalid, "give either a `command` or an `answer`")),

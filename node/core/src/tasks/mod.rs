@@ -146,10 +146,13 @@ impl Node {
     pub async fn retry_task(
         &self,
         actor: &Actor,
-        RetryTask { id, wait }: RetryTask,
+        RetryTask { id, bundle, wait }: RetryTask,
     ) -> Result<Task> {
         let record = self.ledger.change(|change| {
             let mut record = Record::find(change, &id)?.of(actor)?;
+            if bundle.is_some() && (!record.has_ended() || record.is_dead_letter()) {
+                return Err(Error::new(Kind::Conflict, "a task that goes on keeps its bundle"));
+            }
             // It keeps its journal, so that what it has done is not done again.
             // An agent that has died leaves its task claimed.
             let is_set_back = record.is_dead_letter() || record.waits_for_agent();
@@ -173,6 +176,7 @@ impl Node {
                 title,
                 description,
                 assignee: record.task.assignee.clone(),
+                bundle: bundle.or(record.request.bundle.clone()),
                 yes: false,
                 wait,
                 ..record.request.clone()

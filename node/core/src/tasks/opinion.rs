@@ -8,7 +8,7 @@ use models::chat::Turn;
 use serde::Deserialize;
 
 use super::record::Record;
-use crate::{Node, Result};
+use crate::{Actor, Node, Result};
 
 /// No workflow can have a step of this name.
 const STEP: &str = ":review";
@@ -54,7 +54,7 @@ impl Node {
             let entry = Entry::Turn { step: STEP.into(), turn: turn.clone() };
             self.update(record.number, |change, record| record.append(change, &entry))?;
         }
-        let more = findings(turn, &answer.text);
+        let more = findings(&record.actor, turn, &answer.text);
         let assessment = assessment.findings().iter().cloned().chain(more).collect();
         Ok(Ending::of_answer(answer.marked(&assessment), assessment, threshold))
     }
@@ -62,13 +62,14 @@ impl Node {
     /// What the model objects to in an answer that belongs to no task.
     pub(super) async fn second_opinion(
         &self,
+        actor: &Actor,
         answer: &str,
         evidence: &Evidence<'_>,
     ) -> Result<Vec<Finding>> {
         if !self.home.config()?.asks_model() {
             return Ok(Vec::new());
         }
-        Ok(findings(self.ask_opinion(answer, evidence).await?, answer))
+        Ok(findings(actor, self.ask_opinion(answer, evidence).await?, answer))
     }
 
     async fn ask_opinion(
@@ -86,8 +87,9 @@ impl Node {
 }
 
 /// A check that the owner asked for and that was not made is a gap, and is on record as one.
-fn findings(turn: Result<Turn, String>, answer: &str) -> Vec<Finding> {
+fn findings(asker: &Actor, turn: Result<Turn, String>, answer: &str) -> Vec<Finding> {
     turn.and_then(|turn| objections(&turn, answer)).unwrap_or_else(|cause| {
+        let cause = if asker.is_guest() { "the node has run into a fault" } else { &cause };
         let why = format!("the model did not check this answer: {cause}");
         vec![Finding { reason: Reason::ImplementationGap, text: String::new(), why }]
     })

@@ -3,7 +3,7 @@
 use api::{
     Kind,
     bundles::{Fetch, Offer, Permissions},
-    tasks::{CreateTask, GetTask},
+    tasks::RetryTask,
 };
 use axum::Router;
 use maud::{Markup, html};
@@ -51,13 +51,7 @@ async fn consent(visit: Visit, form: Consented) -> Result<Next> {
     let (refs, consents) = (vec![reference.clone()], vec![consent]);
     visit.call(Fetch { refs, consents, follow, seed: Some(seed), ..Fetch::default() }).await?;
     let Some(id) = task else { return Ok(Next::say(format!("Installed {reference}"))) };
-    let task = visit.call(GetTask { id, wait: false }).await?;
-    let again = CreateTask {
-        bundle: Some(reference),
-        conversation: task.conversation.clone(),
-        priority: Some(task.priority),
-        ..CreateTask::asking(task.intent())
-    };
+    let again = RetryTask { id, bundle: Some(reference), wait: false };
     Ok(Next::go(place_of(&visit.call(again).await?)))
 }
 
