@@ -3,10 +3,11 @@
 use api::{
     Kind,
     bundles::{Fetch, Offer, Permissions},
-    tasks::{CreateTask, GetTask},
+    tasks::RetryTask,
 };
 use axum::Router;
 use maud::{Markup, html};
+use protocol::Openness;
 use serde::Deserialize;
 
 use super::ask::place_of;
@@ -50,13 +51,7 @@ async fn consent(visit: Visit, form: Consented) -> Result<Next> {
     let (refs, consents) = (vec![reference.clone()], vec![consent]);
     visit.call(Fetch { refs, consents, follow, seed: Some(seed), ..Fetch::default() }).await?;
     let Some(id) = task else { return Ok(Next::say(format!("Installed {reference}"))) };
-    let task = visit.call(GetTask { id, wait: false }).await?;
-    let again = CreateTask {
-        bundle: Some(reference),
-        conversation: task.conversation.clone(),
-        priority: Some(task.priority),
-        ..CreateTask::asking(task.intent())
-    };
+    let again = RetryTask { id, bundle: Some(reference), wait: false };
     Ok(Next::go(place_of(&visit.call(again).await?)))
 }
 
@@ -92,6 +87,13 @@ pub(super) fn screen(offer: &Offer, task: Option<&str>) -> Markup {
         @if *added != Permissions::default() {
             (notice(Tone::Warn, html! {
                 "It asks for more than the version you have: " (permissions(added))
+            }))
+        }
+        @if bundle.open_to > Openness::Owner {
+            (notice(Tone::Warn, html! {
+                "Once it is fetched, this node's users "
+                @if bundle.open_to == Openness::Public { "and demo users " }
+                "can read and ask it. Its page lets you close it to them."
             }))
         }
         div {
