@@ -20,8 +20,9 @@ use crate::{
 };
 
 /// An answer that [`BACKUPS`] supports.
-const RESTORE: &str = "Stop the database, then restore the newest snapshot with `pgrestore` [1].";
-const ASK: &[&str] = &["ask", "tidy up", "--bundle", "ops", "--dir", "work", "--write"];
+pub(crate) const RESTORE: &str =
+    "Stop the database, then restore the newest snapshot with `pgrestore` [1].";
+pub(crate) const ASK: &[&str] = &["ask", "tidy up", "--bundle", "ops", "--dir", "work", "--write"];
 
 /// A node with the bundle `ops`, which declares `tools`, and a model that follows `script`.
 fn node_with(
@@ -66,17 +67,17 @@ fn intent(asked: &Asked) -> &str {
 }
 
 /// Makes a task through the API, and gives its id.
-fn post(node: &Node, task: Value) -> Result<String> {
+pub(crate) fn post(node: &Node, task: Value) -> Result<String> {
     let (_, created) = call(node, "POST /api/tasks", &task)?;
     Ok(created["data"]["id"].as_str().with_context(|| created.to_string())?.into())
 }
 
-fn settled(node: &Node, id: &str) -> Result<Task> {
+pub(crate) fn settled(node: &Node, id: &str) -> Result<Task> {
     let (_, mut reply) = call(node, &format!("GET /api/tasks/{id}?wait=true"), &Value::Null)?;
     Ok(serde_json::from_value(reply["data"].take())?)
 }
 
-fn approve(node: &Node, task: &Task) -> Result<Task> {
+pub(crate) fn approve(node: &Node, task: &Task) -> Result<Task> {
     let hold = task.gate.hold.as_deref().context("the task is held")?;
     Ok(node.json(&["gate", "approve", hold, "--reason", "it is fine"])?)
 }

@@ -25,8 +25,8 @@ const CHANGE_NOTHING: [&str; 9] = [
     "resolve",
 ];
 
-/// It needs a model, so the test of lessons looks for its entry.
-const ELSEWHERE: [&str; 1] = ["memory/keep"];
+/// The tests of lessons and of ingest look for their entries: one needs a model, and one takes no JSON.
+const ELSEWHERE: [&str; 2] = ["memory/keep", "ingest/{source}"];
 
 struct Audited<'a> {
     world: &'a World,

@@ -15,7 +15,7 @@ use api::{
     installs::Lock,
 };
 use pipeline::Address;
-use protocol::Limits;
+use protocol::{BadName, BundleId, Limits};
 use reader::{Checkout, GitSource};
 
 use crate::{Result, session::Session};
@@ -104,6 +104,11 @@ pub(crate) fn source(text: &str) -> io::Result<PathBuf> {
     } else {
         Ok(path.into())
     }
+}
+
+/// Parses the name of a source that is sent its documents, with or without its prefix.
+pub(crate) fn ingest(text: &str) -> std::result::Result<BundleId, BadName> {
+    text.strip_prefix(Address::INGEST).unwrap_or(text).parse()
 }
 
 /// Runs `work` with what a `REF|PATH` may be. A node on this machine settles it when it may be both.

@@ -35,6 +35,8 @@ pub struct Manifest {
     pub timeout_seconds: Option<u32>,
     /// The models that it would like to be run with.
     pub model_preference: Vec<String>,
+    /// What it would like to be run by, such as `deerflow`. Empty if it does not say.
+    pub runtime: String,
     /// When the author last checked the knowledge.
     pub last_verified: Option<Date>,
     /// What the author says of its future.
@@ -178,6 +180,7 @@ struct Agent {
     max_steps: Option<u32>,
     timeout_seconds: Option<u32>,
     model_preference: Option<Loose<Words>>,
+    runtime: Option<Loose<String>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -266,6 +269,7 @@ impl From<RawManifest> for Manifest {
             max_steps: agent.max_steps,
             timeout_seconds: agent.timeout_seconds,
             model_preference: agent.model_preference.and_then(Loose::ours).unwrap_or_default().0,
+            runtime: agent.runtime.and_then(Loose::ours).unwrap_or_default(),
             last_verified: dates.into_iter().flatten().next().map(|Day(date)| date),
             widest_audience: widest_audience(raw.public, raw.security, permissions),
             open_to: execute.and_then(Loose::variant).unwrap_or_default(),

@@ -21,7 +21,7 @@ use crate::{
 pub(crate) enum Command {
     /// Build a bundle, with its agent and its scenarios, from documents, code and sites
     Build {
-        /// A folder, a file, a site's URL, or a git URL with an optional #REF:SUBFOLDER
+        /// A folder, a file, a site's URL, ingest:NAME, or a git URL with an optional #REF:SUBFOLDER
         #[arg(required = true, value_name = "SOURCE", value_parser = paths::source)]
         sources: Vec<PathBuf>,
         /// The bundle's id
@@ -54,7 +54,7 @@ impl Command {
                 // Credentials are for the clone that is made here, and go no further.
                 let for_node = |source: &PathBuf| match Address::of(source) {
                     Address::Git => pipeline::without_credentials(source),
-                    Address::Path | Address::Site => source.clone(),
+                    Address::Path | Address::Site | Address::Ingest => source.clone(),
                 };
                 let named: Vec<_> = sources.iter().map(for_node).collect();
                 let build = async |clones| {

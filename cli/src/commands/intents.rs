@@ -4,6 +4,7 @@ use std::{num::NonZeroUsize, path::PathBuf};
 
 use api::{
     bundles::Fetch,
+    ingest::ListDocuments,
     resolve::{
         AddSource, Decision, Embed, GetEmbedder, ListSources, RemoveSource, Resolve, Search,
     },
@@ -110,13 +111,18 @@ impl Manner {
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Source {
-    /// Add a folder, a file or a site
+    /// Add a folder, a file, a site, or ingest:NAME for a pipeline to send documents into
     Add {
         #[arg(value_name = "SOURCE", value_parser = paths::source)]
         path: PathBuf,
     },
     /// List them
     List,
+    /// List the documents that were sent into one
+    Show {
+        #[arg(value_name = "ingest:NAME", value_parser = paths::ingest)]
+        source: protocol::BundleId,
+    },
     /// Take one out; bundles built from it stay
     Remove {
         #[arg(value_name = "SOURCE", value_parser = paths::source)]
@@ -168,6 +174,14 @@ impl Command {
                 let sources = match command {
                     Source::Add { path } => api.call(AddSource { path }).await?,
                     Source::List => api.call(ListSources {}).await?,
+                    Source::Show { source } => {
+                        let all = api.call(ListDocuments { source, limit: None, cursor: None });
+                        return out.list(
+                            &all.await?,
+                            show::documents,
+                            "nothing was sent into it yet",
+                        );
+                    }
                     Source::Remove { path } => api.call(RemoveSource { path }).await?,
                 };
                 out.list(

@@ -1,12 +1,21 @@
-//! What a refresh changed, and how a bundle did on its scenarios.
+//! What a source was sent, what a refresh changed, and how a bundle did on its scenarios.
 
-use api::factory::{Changed, Refreshed, Report};
+use api::{
+    factory::{Changed, Refreshed, Report},
+    ingest::Document,
+};
 use console::style;
+use indicatif::HumanBytes;
 
-use super::{count, done, line, word};
+use super::{count, done, line, table, word};
 
 /// The most changed documents that are named.
 const NAMED: usize = 20;
+
+pub(crate) fn documents(documents: &[Document]) -> String {
+    let row = |it: &Document| [it.name.clone(), HumanBytes(it.size).to_string()];
+    table(["NAME", "SIZE"], documents.iter().map(row))
+}
 
 pub(crate) fn refreshed(Refreshed { bundle, changes }: &Refreshed) -> String {
     if changes.is_empty() {

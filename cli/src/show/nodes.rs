@@ -41,7 +41,9 @@ pub(crate) fn tokens(tokens: &[Token]) -> String {
     let row = |it: &Token| {
         [
             it.name.clone(),
-            it.scope.to_string(),
+            it.source
+                .iter()
+                .fold(it.scope.to_string(), |scope, source| format!("{scope}:{source}")),
             moment(it.created_at),
             it.revoked_at.map(moment).unwrap_or_default(),
         ]

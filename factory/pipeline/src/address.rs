@@ -1,4 +1,5 @@
-//! Whether a source is a path, a git repository or a web site. A URL travels as a path's text.
+//! Whether a source is a path, a git repository, a web site, or one that the node is sent
+//! documents for. Each travels as a path's text.
 
 use std::path::{Path, PathBuf};
 
@@ -13,12 +14,19 @@ pub enum Address {
     Path,
     Git,
     Site,
+    Ingest,
 }
 
 impl Address {
+    /// Comes before the name of a source that the node is sent documents for.
+    pub const INGEST: &str = "ingest:";
+
     /// A web URL is a repository if it is on a well-known forge, ends in `.git`, or has `#REF:DIR`.
     pub fn of(source: &Path) -> Self {
         let text = source.to_string_lossy();
+        if text.starts_with(Self::INGEST) {
+            return Self::Ingest;
+        }
         if source.is_absolute() || GitSource::parse(&text).is_none() {
             return Self::Path;
         }
@@ -60,6 +68,7 @@ mod tests {
         for (text, address) in [
             ("/me@host:docs", Path),
             ("docs", Path),
+            ("ingest:wiki", Ingest),
             ("git@h.test:o/r", Git),
             ("file:///srv/r", Git),
             ("https://h.test/o/r.git#v1", Git),

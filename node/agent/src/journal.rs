@@ -1,8 +1,8 @@
 //! What a task has done, in order. It is the only state that a run has.
 
 use api::resolve::Passage;
-use gate::{Assessment, Evidence};
-use models::chat::Turn;
+use gate::{Assessment, Evidence, Finding, Reason};
+use models::chat::{Call, Turn};
 use sandbox::Exit;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,10 @@ pub enum Entry {
     Turn { step: String, turn: Turn },
     /// Passages that a model is shown for the first time. They are numbered in this order.
     Found(Vec<Passage>),
+    /// A call that DeerFlow has made of one of the node's tools, redacted.
+    Called { step: String, call: Call },
+    /// DeerFlow has turned to a tool that is not the node's. A receipt follows if it did not run.
+    Ungated { step: String, action: String },
     /// An action is about to run. This spends the step's approval, if it had one.
     Started {
         step: String,
@@ -90,6 +94,12 @@ pub struct Receipt {
 }
 
 impl Receipt {
+    /// Of a call that was never made.
+    pub(crate) fn refusal(step: String, stderr: String) -> Self {
+        let (tool, stdout) = Default::default();
+        Self { step, tool, exit: None, stdout, stderr, truncated: false }
+    }
+
     /// How it went wrong, if it did.
     pub(crate) fn fault(&self) -> Option<String> {
         match self.exit {
@@ -220,6 +230,53 @@ impl Journal {
         self.0.iter().filter_map(|entry| match entry {
             Entry::Turn { step, turn } => Some((step.as_str(), turn)),
             _ => None,
+        })
+    }
+
+    pub(crate) fn tokens(&self) -> u64 {
+        self.turns().map(|(_, it)| it.usage.input + it.usage.output).sum()
+    }
+
+    /// The calls that DeerFlow has made in that part of the task, each with its step.
+    pub(crate) fn calls(&self, part: &str) -> impl Iterator<Item = (&str, &Call)> {
+        self.0.iter().filter_map(move |entry| match entry {
+            Entry::Called { step, call } if step.rsplit_once('/')?.0 == part => {
+                Some((&**step, call))
+            }
+            _ => None,
+        })
+    }
+
+    /// What may have run without passing the gate, each with its step.
+    pub(crate) fn ungated(&self) -> impl Iterator<Item = (&str, &str)> {
+        let mut open = Vec::new();
+        for entry in &self.0 {
+            match entry {
+                Entry::Ungated { step, action } => open.push((&**step, &**action)),
+                // A model may give one id to several calls, and a refusal is of the last.
+                Entry::Receipt(Receipt { step, .. }) => {
+                    if let Some(at) = open.iter().rposition(|it| it.0 == step) {
+                        open.remove(at);
+                    }
+                }
+                _ => {}
+            }
+        }
+        open.into_iter()
+    }
+
+    pub(crate) fn has_noted(&self, id: &str, what: &str) -> bool {
+        self.0
+            .iter()
+            .any(|it| matches!(it, Entry::Ungated { step, action } if step == id && action == what))
+    }
+
+    /// What the gate has to say of [`Self::ungated`].
+    pub(crate) fn objections(&self) -> impl Iterator<Item = Finding> {
+        self.ungated().map(|(_, action)| Finding {
+            reason: Reason::UngatedTool,
+            text: action.into(),
+            why: "DeerFlow used this tool, and it did not pass the gate".into(),
         })
     }
 

@@ -7,6 +7,7 @@
 mod act;
 mod answer;
 mod budget;
+pub mod deerflow;
 mod host;
 mod journal;
 mod log;

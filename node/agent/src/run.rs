@@ -112,7 +112,9 @@ impl Run<'_> {
         Ok(match answer {
             Ok(None) => Ending::Uncovered,
             Ok(Some((answer, assessment))) => {
-                Ending::of_answer(answer, assessment, self.threshold())
+                let journal = log.journal();
+                let findings = assessment.findings().iter().cloned().chain(journal.objections());
+                Ending::of_answer(answer, findings.collect(), self.threshold())
             }
             Err(Stop::Held(held)) => Ending::Held(held),
             Err(Stop::Spent(what)) => Ending::Spent(what),

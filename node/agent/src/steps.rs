@@ -90,7 +90,7 @@ impl Running<'_> {
             (Work::Prompt(prompt), Some(brief)) => {
                 let is_the_answer = matches!(workflow.last_prompts()[..], [only] if only.id == *id);
                 let assignment = Assignment::of_step(self, id, prompt, &given, is_the_answer);
-                let turn = self.converse(brief, assignment).await?;
+                let turn = self.think(brief, assignment).await?;
                 Output { text: turn.text, cut_short: turn.cut_short }
             }
             (Work::Prompt(_), None) => Output::default(),

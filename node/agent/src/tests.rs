@@ -122,6 +122,7 @@ impl Bench {
                 recalled: Vec::new(),
                 preference: Vec::new(),
                 is_complex: false,
+                deerflow: None,
                 budget: Budget {
                     steps: 1,
                     tokens: 1,

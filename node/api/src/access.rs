@@ -4,7 +4,7 @@ use std::fmt;
 
 use http::StatusCode;
 use jiff::Timestamp;
-use protocol::NodeName;
+use protocol::{BundleId, NodeName};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -20,6 +20,7 @@ calls! {
 pub enum Rank {
     /// With no token.
     Anyone,
+    Ingest,
     Demo,
     User,
     Read,
@@ -38,6 +39,7 @@ impl fmt::Display for Rank {
 impl From<Scope> for Rank {
     fn from(scope: Scope) -> Self {
         match scope {
+            Scope::Ingest => Self::Ingest,
             Scope::Read => Self::Read,
             Scope::Agent => Self::Agent,
             Scope::Publish => Self::Publish,
@@ -46,10 +48,12 @@ impl From<Scope> for Rank {
     }
 }
 
-/// What a token may do. Each scope includes those before it.
+/// What a token may do. From `read` on, each scope includes those before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
+    /// Send documents into one source and delete them, and nothing else.
+    Ingest,
     /// List, read, search, ask and install from all that the node has.
     Read,
     /// Also, as an outside agent, claim the tasks that are assigned to it and post their results.
@@ -72,6 +76,10 @@ pub struct Token {
     /// What the audit log calls whoever uses it.
     pub name: String,
     pub scope: Scope,
+    /// With the scope `ingest`, the source that it is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub source: Option<BundleId>,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
     #[schema(value_type = Option<String>, format = DateTime)]
@@ -97,6 +105,10 @@ pub struct CreateToken {
     #[schema(value_type = Option<String>)]
     pub name: Option<NodeName>,
     pub scope: Scope,
+    /// With the scope `ingest`, the source that it is for: what follows `ingest:`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub source: Option<BundleId>,
 }
 
 /// Make a token useless from now on.

@@ -32,6 +32,7 @@ pub mod evaluate;
 pub mod events;
 pub mod factory;
 pub mod hook;
+pub mod ingest;
 pub mod installs;
 pub mod memory;
 pub mod modules;

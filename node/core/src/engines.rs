@@ -1,27 +1,36 @@
-//! The models and the sandbox. Each lasts until its settings change, since it learns as it is used:
-//! which keys rest, and whether it confines.
+//! The models, the sandbox and DeerFlow. Each lasts until its settings change, since it learns as it
+//! is used: which keys rest, whether it confines, and its session.
 
 use std::{
     sync::{Arc, Mutex},
     time::Duration,
 };
 
+use agent::deerflow::{self, Desks};
 use models::chat::{ModelSettings, Models, Request, Turn};
 use sandbox::Sandbox;
 use secrets::Keyring;
 use serde::de::DeserializeOwned;
 
-use crate::{Node, Result, home::Config, lock};
+use crate::{Node, Result, access, home::Config, lock};
 
 pub(crate) struct Engines {
     keyring: Keyring,
     models: Kept<Vec<ModelSettings>, Models>,
     sandbox: Kept<sandbox::Settings, Sandbox>,
+    deerflow: Kept<deerflow::Settings, deerflow::Client>,
+    pub desks: Desks,
 }
 
 impl Engines {
     pub(crate) fn new(keyring: Keyring) -> Self {
-        Self { keyring, models: Kept(None.into()), sandbox: Kept(None.into()) }
+        Self {
+            keyring,
+            models: Kept(None.into()),
+            sandbox: Kept(None.into()),
+            deerflow: Kept(None.into()),
+            desks: Desks::new(access::new_token),
+        }
     }
 
     /// None if the config has no model.
@@ -33,6 +42,11 @@ impl Engines {
     /// Has the models read their keys again, and ends the rests of the old ones.
     pub(crate) fn forget_keys(&self) {
         lock(&self.models.0).take();
+    }
+
+    pub(crate) fn deerflow(&self, settings: &deerflow::Settings) -> Arc<deerflow::Client> {
+        self.deerflow
+            .get(settings, |settings| deerflow::Client::new(settings, self.keyring.clone()))
     }
 
     pub(crate) fn sandbox(&self, config: &Config) -> Arc<Sandbox> {

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-/// One kind of objection. The first six apply to a result, the rest to an action.
+/// One kind of objection. The first seven apply to a result, the rest to an action.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
 )]
@@ -23,6 +23,8 @@ pub enum Reason {
     MissingEvidence,
     /// A placeholder in what was written, or a run that was cut short.
     ImplementationGap,
+    /// The runtime that wrote it used a tool that did not pass the gate.
+    UngatedTool,
     /// It would lose data that is not the task's own scratch.
     DestructiveAction,
     /// It reads or sends credentials.
@@ -43,7 +45,8 @@ impl Reason {
     /// What this reason adds to the score, however often it is found.
     pub const fn weight(self) -> u8 {
         match self {
-            Self::DestructiveAction
+            Self::UngatedTool
+            | Self::DestructiveAction
             | Self::SecretExposure
             | Self::RemoteCode
             | Self::PrivilegeEscalation

@@ -4,6 +4,7 @@ mod call;
 mod events;
 mod files;
 mod guard;
+mod ingest;
 mod local;
 pub mod mcp;
 mod metrics;

@@ -17,7 +17,7 @@ use node::{Actor, Node};
 
 use crate::{
     call::{UseCase, handle, reply},
-    events, files, guard, local, mcp, openapi,
+    events, files, guard, ingest, local, mcp, openapi,
     traffic::{self, Traffic},
 };
 
@@ -25,10 +25,13 @@ use crate::{
 pub(crate) fn daemon_router(node: Node, traffic: Arc<Traffic>) -> Router {
     let more = mcp::routes(node.clone()).merge(traffic.metrics.routes());
     let api = router(node.clone(), more);
+    let for_deerflow = mcp::task::routes(node.clone());
     let pages = dashboard::routes(node.clone(), local::client(api.clone(), ""), api.clone())
         .route_layer(middleware::from_fn_with_state(node, guard::host_and_origin));
     // Last, so that it is around every route and every guard.
-    api.merge(pages).layer(middleware::from_fn_with_state(traffic, traffic::watch))
+    api.merge(pages)
+        .merge(for_deerflow)
+        .layer(middleware::from_fn_with_state(traffic, traffic::watch))
 }
 
 /// The API of `node`, with `more` behind the same guards.
@@ -48,6 +51,7 @@ pub(crate) fn router(node: Node, more: Router<Node>) -> Router {
         .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state(node.clone(), guard::token))
         .merge(open.method_not_allowed_fallback(wrong_method).layer(Extension(Actor::anonymous())))
+        .merge(ingest::routes().method_not_allowed_fallback(wrong_method))
         .route("/health", get(async || reply(Ok(serde_json::json!({ "status": "ok" })))))
         .layer(middleware::from_fn_with_state(node.clone(), guard::host_and_origin))
         .with_state(node)
@@ -93,6 +97,7 @@ fn routes() -> Routes {
         .add(Node::embed)
         .add(Node::resolve)
         .add(Node::list_sources)
+        .add(Node::list_documents)
         .add(Node::add_source)
         .add(Node::remove_source)
         .add(Node::list_friends)

@@ -15,7 +15,7 @@ const WARNINGS: u32 = 2;
 
 /// The calls of one step, each with its result.
 #[derive(Default)]
-pub(super) struct Loops {
+pub(crate) struct Loops {
     made: Vec<[Digest; 2]>,
     warnings: u32,
 }

@@ -11,11 +11,15 @@ use models::chat::{Call, Message, Turn};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub(crate) use self::assignment::Assignment;
-use self::loops::Loops;
+pub(crate) use self::{
+    assignment::Assignment,
+    loops::Loops,
+    prompt::{Opening, section},
+};
 use crate::{
     Budget, Receipt,
     act::permit,
+    deerflow::Engagement,
     run::Running,
     stop::Stop,
     tools::{self, SPAWN, Spawn, head_and_tail},
@@ -36,6 +40,8 @@ pub struct Brief {
     /// Whether the intent has so many parts that planning them is worth a turn.
     pub is_complex: bool,
     pub budget: Budget,
+    /// Set if DeerFlow thinks in place of the node's own models.
+    pub deerflow: Option<Engagement>,
 }
 
 impl<'a> Running<'a> {
@@ -66,7 +72,7 @@ impl<'a> Running<'a> {
     }
 
     /// Makes `calls` side by side, and gives their results in their order.
-    async fn make(
+    pub(crate) async fn make(
         &self,
         brief: &Brief,
         assignment: &Assignment<'_, 'a>,

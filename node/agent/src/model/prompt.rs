@@ -18,7 +18,7 @@ You answer from a bundle of know-how. Its best passages come with each question,
 - Answer in the language of the question, and briefly.";
 
 /// All of a request that stays the same from turn to turn.
-pub(super) struct Opening {
+pub(crate) struct Opening {
     pub step: String,
     pub system: String,
     pub history: Vec<Message>,
@@ -28,7 +28,7 @@ pub(super) struct Opening {
 }
 
 impl Running<'_> {
-    pub(super) async fn opening(
+    pub(crate) async fn opening(
         &self,
         brief: &Brief,
         assignment: &Assignment<'_, '_>,
@@ -96,7 +96,7 @@ impl Running<'_> {
     }
 }
 
-fn section(name: &str, text: &str) -> String {
+pub(crate) fn section(name: &str, text: &str) -> String {
     match text.trim() {
         "" => String::new(),
         text => format!("<{name}>\n{text}\n</{name}>\n\n"),

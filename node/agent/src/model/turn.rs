@@ -19,8 +19,7 @@ impl Running<'_> {
         let (known, tokens) = {
             let journal = self.log.journal();
             let known = journal.turns().filter(|(of, _)| of == step).nth(number);
-            let tokens = journal.turns().map(|(_, it)| it.usage.input + it.usage.output);
-            (known.map(|(_, turn)| turn.clone()), tokens.sum::<u64>())
+            (known.map(|(_, turn)| turn.clone()), journal.tokens())
         };
         if let Some(turn) = known {
             return Ok(turn);

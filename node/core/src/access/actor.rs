@@ -85,7 +85,7 @@ impl Actor {
     /// How open a bundle must be for them to see it, unless they see all.
     pub(crate) fn needs_open(&self) -> Option<Openness> {
         match self.rank {
-            Rank::Anyone | Rank::Demo => Some(Openness::Public),
+            Rank::Anyone | Rank::Ingest | Rank::Demo => Some(Openness::Public),
             Rank::User => Some(Openness::Users),
             Rank::Read | Rank::Agent | Rank::Publish | Rank::Admin | Rank::Owner => None,
         }
@@ -122,7 +122,9 @@ impl Actor {
             needed if self.rank >= needed => return Ok(()),
             Rank::Owner => "only the node's owner may do this".into(),
             Rank::Admin => "only the node's owner or an admin may do this".into(),
-            Rank::Anyone | Rank::Demo | Rank::User => "this needs a user's account".into(),
+            Rank::Anyone | Rank::Ingest | Rank::Demo | Rank::User => {
+                "this needs a user's account".into()
+            }
             scope => format!("this needs an admin or a token with the scope `{scope}`"),
         };
         let whose = if self.user().is_some() { "your role" } else { "this token's scope" };

@@ -18,15 +18,21 @@ pub use self::actor::Actor;
 pub(crate) use self::{
     passwords::Passwords,
     sign_in::Tickets,
-    tokens::{agent, agents},
+    tokens::{agent, agents, source_of},
     uploads::Uploads,
     users::{as_now, count_task},
 };
 use crate::{Error, Node, Result};
 
 impl Node {
-    /// Finds out whose `token` this is: the owner's, a scoped one, or the JWT of a session.
+    /// Finds out whose `token` this is, and refuses one that is only for sending documents.
     pub fn authenticate(&self, token: &str) -> Result<Actor> {
+        let actor = self.identify(token)?;
+        actor.may(Rank::Demo).map(|()| actor)
+    }
+
+    /// Finds out whose `token` this is: the owner's, a scoped one, or the JWT of a session.
+    pub fn identify(&self, token: &str) -> Result<Actor> {
         // Hashes are compared, so the time that it takes says nothing about the token.
         let hash = Digest::of(token.as_bytes());
         if hash == Digest::of(self.identity.token.as_bytes()) {

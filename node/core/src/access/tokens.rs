@@ -5,7 +5,7 @@ use api::{
     access::{CreateToken, ListTokens, RevokeToken, Scope, Token},
 };
 use jiff::Timestamp;
-use protocol::Digest;
+use protocol::{BundleId, Digest};
 use store::records::{Table, View};
 
 use super::{Actor, actor::HOLDER, new_token};
@@ -34,13 +34,22 @@ impl Node {
     pub async fn create_token(
         &self,
         actor: &Actor,
-        CreateToken { name, scope }: CreateToken,
+        CreateToken { name, scope, source }: CreateToken,
     ) -> Result<Token> {
         if scope == Scope::Owner {
             return Err(Error::new(
                 Kind::Invalid,
-                "a token's scope is `read`, `agent` or `publish`",
+                "a token's scope is `ingest`, `read`, `agent` or `publish`",
             ));
+        }
+        match (scope == Scope::Ingest, &source) {
+            (true, Some(source)) => drop(self.check_intake(source.as_str())?),
+            (false, None) => {}
+            _ => {
+                return Err(Error::invalid(
+                    "the scope `ingest` needs a source, and no other takes one",
+                ));
+            }
         }
         let secret = new_token();
         self.ledger.change(|change| {
@@ -52,8 +61,14 @@ impl Node {
                     format!("a token named `{name}` exists, or once did"),
                 ));
             }
-            let token =
-                Token { name, scope, created_at: Timestamp::now(), revoked_at: None, token: None };
+            let token = Token {
+                name,
+                scope,
+                source,
+                created_at: Timestamp::now(),
+                revoked_at: None,
+                token: None,
+            };
             TOKENS.put(change, &token.name, &token)?;
             NAMES.put(change, &Digest::of(secret.as_bytes()).hex(), &token.name)?;
             self.ledger.audit(
@@ -92,8 +107,17 @@ pub(super) fn holder(view: &impl View, hash: Digest) -> Result<Option<Actor>> {
 
 /// Whether `actor` came with a token that is revoked now.
 pub(super) fn is_revoked(view: &impl View, actor: &Actor) -> Result<bool> {
+    Ok(of(view, actor)?.is_some_and(|token| token.revoked_at.is_some()))
+}
+
+/// The one source that `actor` may send into, if they came with a token for that.
+pub(crate) fn source_of(view: &impl View, actor: &Actor) -> Result<Option<BundleId>> {
+    Ok(of(view, actor)?.and_then(|token| token.source))
+}
+
+fn of(view: &impl View, actor: &Actor) -> Result<Option<Token>> {
     let token = actor.name().strip_prefix(HOLDER).map(|name| TOKENS.get(view, name));
-    Ok(token.transpose()?.flatten().is_some_and(|token| token.revoked_at.is_some()))
+    Ok(token.transpose()?.flatten())
 }
 
 /// The token of the outside agent of that name, if there ever was one.

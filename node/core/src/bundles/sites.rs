@@ -10,7 +10,7 @@ use api::Kind;
 use pipeline::Address;
 use reader::{AddressPolicy, Reach, Site, SiteError, Snapshot};
 
-use crate::{Actor, Error, Node, Result, blocking, library};
+use crate::{Actor, Error, Node, Result, blocking, ingest, library};
 
 /// Where the owner's snapshots lie, under the node's data. No upload has a folder of this name.
 const FOLDER: &str = "sites";
@@ -44,6 +44,7 @@ impl Node {
             }
             Address::Git => Err(Error::invalid("only `build` takes a git URL")
                 .hint("build a bundle from it, or clone it and name the folder")),
+            Address::Ingest => self.ingested(actor, source),
             Address::Path => self.allowed_path(actor, source).map(Into::into),
         }
     }
@@ -69,6 +70,7 @@ impl Node {
     ) -> Result<PathBuf> {
         match Address::of(&source) {
             Address::Site => self.renew(&site(&source)?, occasion).await,
+            Address::Ingest => self.ingest_folder(&source),
             _ => Ok(source),
         }
     }
@@ -131,9 +133,12 @@ impl Node {
     }
 }
 
-/// How a source is remembered: without credentials, and the owner's snapshot by its URL.
+/// How a source is remembered: without credentials, the owner's snapshot by its URL, and the folder of
+/// a source that is sent its documents by that source's name.
 pub(crate) fn remembered(source: &Path) -> PathBuf {
     let url = match Address::of(source) {
+        Address::Ingest => return source.into(),
+        _ if let Some(named) = ingest::source_at(source) => return named,
         Address::Site => site(source).ok().map(|it| it.to_string()),
         _ if source.parent().is_some_and(|it| it.ends_with(FOLDER)) => Snapshot::url_at(source),
         _ => None,

@@ -48,6 +48,7 @@ impl Node {
         self.in_background(Self::keep_asking);
         self.in_background(Self::keep_visiting);
         self.in_background(Self::keep_fetching);
+        self.in_background(Self::keep_deerflow_tidy);
         self.on_each_change(|node| Box::pin(node.follow_up()));
         self.on_each_change(|node| Box::pin(node.keep_mirrors()));
         self.on_each_change(|node| Box::pin(node.look_at_pending()));

@@ -1,5 +1,6 @@
 //! Finding out what is wrong, and what to do about it.
 
+mod deerflow;
 mod models;
 mod network;
 mod owned;
@@ -36,12 +37,13 @@ impl Node {
     /// An invalid config names none, and is reported by itself.
     async fn check_services(&self) -> Vec<Checkup> {
         let Ok(config) = self.home.config() else { return Vec::new() };
-        let (models, meaning, tools) = tokio::join!(
+        let (models, deerflow, meaning, tools) = tokio::join!(
             self.check_models(&config.models),
+            self.check_deerflow(config.deerflow.as_ref()),
             self.check_meaning(),
             self.check_tools(&config.tools)
         );
-        [models, meaning, tools].concat()
+        [models, Vec::from_iter(deerflow), meaning, tools].concat()
     }
 
     fn check_daemon(&self) -> Checkup {

@@ -66,6 +66,7 @@ pub(crate) struct Config {
     pub sandbox: sandbox::Settings,
     #[serde(deserialize_with = "or_default")]
     pub tools: agent::outside::Settings,
+    pub deerflow: Option<agent::deerflow::Settings>,
     gate: Option<GateSettings>,
     search: Option<SearchSettings>,
     #[serde(flatten)]

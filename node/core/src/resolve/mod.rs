@@ -110,9 +110,10 @@ impl Node {
                 continue;
             }
             if let [source] = sources
-                && standing.contains(source)
+                && let place = self.ingest_folder(source).unwrap_or_else(|_| source.clone())
+                && standing.contains(&place)
                 && let Some(now) =
-                    read_standing(sources, notes).pop().filter(|now| has_changed(&now.origin))
+                    read_standing(&[place], notes).pop().filter(|now| has_changed(&now.origin))
             {
                 match self.plan_build(viewer, release.id.clone(), now, intent).await? {
                     Some((_, plan)) => return Ok(plan),

@@ -26,14 +26,18 @@ impl Node {
         Ok(self.home.config()?.sources.0)
     }
 
-    /// Adds a source, once it is known to hold documents.
+    /// Adds a source, once it is known to hold documents, or is one that will be sent them.
     pub async fn add_source(
         &self,
         actor: &Actor,
         AddSource { path }: AddSource,
     ) -> Result<Vec<String>> {
-        let place = self.readable(actor, &path, Occasion::Named).await?;
-        let path = Documents::read(&[place])?.origin.sources.remove(0);
+        let path = if Address::of(&path) == Address::Ingest {
+            self.open_intake(&path).map(|()| path)?
+        } else {
+            let place = self.readable(actor, &path, Occasion::Named).await?;
+            Documents::read(&[place])?.origin.sources.remove(0)
+        };
         let note = Note::new(actor.name(), "source.added", path.display().to_string());
         self.edit_sources(note, |sources| {
             if !sources.iter().any(|source| self.standing(source) == path) {
@@ -63,7 +67,7 @@ impl Node {
     /// What a line of the config's `sources` stands for.
     fn standing(&self, written: &str) -> PathBuf {
         match Address::of(Path::new(written)) {
-            Address::Site => remembered(Path::new(written)),
+            Address::Site | Address::Ingest => remembered(Path::new(written)),
             _ => real(&self.home.locate(written)),
         }
     }
@@ -101,7 +105,10 @@ impl Node {
             self.home.config()?.sources.0
         };
         // A site is read in its snapshot: no intent waits for it, or shows it when somebody asks.
-        let place = |it: PathBuf| self.snapshot_of(&it).filter(|it| it.exists()).unwrap_or(it);
+        let place = |it: PathBuf| {
+            let snapshot = self.snapshot_of(&it).filter(|it| it.exists());
+            snapshot.or_else(|| self.ingest_folder(&it).ok()).unwrap_or(it)
+        };
         Ok(sources.iter().map(|source| place(self.standing(source))).collect())
     }
 

@@ -22,6 +22,7 @@ impl Node {
             preference: release.manifest().model_preference.clone(),
             is_complex: is_complex(intent),
             budget: settings.budget(release.manifest(), record.time_used),
+            deerflow: None,
         })
     }
 

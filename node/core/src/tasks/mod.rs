@@ -2,6 +2,7 @@
 
 mod agents;
 mod brief;
+mod deerflow;
 mod ending;
 mod holds;
 mod host;

@@ -102,9 +102,9 @@ impl Node {
         let permissions = if is_demo { &Permissions::default() } else { &release.permissions };
         let config = self.home.config()?;
         let models = self.engines.models(&config).filter(|_| workflow.has_prompts());
-        let brief = match models {
-            Some(_) => Some(self.brief(record, &release, &config.tasks).await?),
-            None => None,
+        let brief = match self.brief_for_deerflow(record, &release, &workflow, &config).await? {
+            None if models.is_some() => Some(self.brief(record, &release, &config.tasks).await?),
+            brief => brief,
         };
         let policy = self.home.policy()?.and(&policy(&self.blobs, &release).await?);
         let has_tools = !permissions.tools.is_empty() && (brief.is_some() || workflow.uses_tools());

@@ -56,6 +56,8 @@ fn fields(entry: Entry) -> (&'static str, Value) {
         Entry::Started { step, command, assessment, .. } => {
             ("action", json!({"step": step, "action": command, "findings": assessment.findings()}))
         }
+        Entry::Called { step, call } => ("call", json!({"step": step, "call": call})),
+        Entry::Ungated { step, action } => ("ungated", json!({"step": step, "action": action})),
         Entry::Receipt(receipt) => ("receipt", json!(receipt)),
         Entry::Posted(result) => ("result", json!(result)),
         Entry::Held(held) => {

@@ -25,6 +25,11 @@ pub struct ChatError {
 }
 
 impl ChatError {
+    /// The failure of something that stands in for a model.
+    pub fn of_one(attempt: String, retry_after: Option<Duration>) -> Self {
+        Self { attempts: vec![attempt], retry_after }
+    }
+
     /// The soonest that the same request may succeed. `None` if waiting will not help.
     pub fn retry_after(&self) -> Option<Duration> {
         self.retry_after

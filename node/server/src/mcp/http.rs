@@ -21,24 +21,27 @@ use crate::{call::invalid, guard};
 
 /// The route `/mcp`. It must be put behind the token, Host and Origin guards.
 pub(crate) fn routes(node: Node) -> Router<Node> {
-    // rmcp's own lists are fixed, while the guards follow `api_hosts` as it changes.
-    let config = StreamableHttpServerConfig::default()
-        .disable_allowed_hosts()
-        .disable_allowed_origins()
-        .with_json_response(true)
-        .with_max_request_body_bytes(Limits::REQUEST.max() as usize);
-
-    // An open event stream would keep the daemon waiting.
-    let (stopping, streams) = (node.clone(), config.cancellation_token.clone());
-    tokio::spawn(async move {
-        stopping.stopping().await;
-        streams.cancel();
-    });
-
+    let config = config(node.clone()).with_json_response(true);
     let http = Arc::new(Http(crate::local(node, "")));
     let handler = move || Ok(Handler(http.clone()));
     let sessions = Arc::new(LocalSessionManager::default());
     Router::new().route_service("/mcp", StreamableHttpService::new(handler, sessions, config))
+}
+
+pub(super) fn config(node: Node) -> StreamableHttpServerConfig {
+    // rmcp's own lists are fixed, while the guards follow `api_hosts` as it changes.
+    let config = StreamableHttpServerConfig::default()
+        .disable_allowed_hosts()
+        .disable_allowed_origins()
+        .with_max_request_body_bytes(Limits::REQUEST.max() as usize);
+
+    // An open event stream would keep the daemon waiting.
+    let streams = config.cancellation_token.clone();
+    tokio::spawn(async move {
+        node.stopping().await;
+        streams.cancel();
+    });
+    config
 }
 
 /// A client of the node, which each request gives its own token.

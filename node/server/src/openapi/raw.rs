@@ -5,6 +5,7 @@ use api::{
     audit::ExportAudit,
     contents::{Download, UPLOADS, Uploaded},
     events::{Event, FollowEvents},
+    ingest::{INGEST, Ingested, Named},
 };
 use serde_json::{Value, json};
 use utoipa::{PartialSchema, ToSchema};
@@ -15,6 +16,7 @@ use crate::metrics;
 pub(super) fn describe(document: &mut Value) {
     about_the_node(document);
     files(document);
+    ingest(document);
     streams(document);
 }
 
@@ -44,6 +46,31 @@ fn files(document: &mut Value) {
     let table = json!({ "application/x-ndjson": {}, "text/csv": {} });
     let export = replying("ExportAudit", summary, Rank::Admin, table);
     get::<ExportAudit>(document, ExportAudit::PATH, export);
+}
+
+fn ingest(document: &mut Value) {
+    let text = |name, place| json!({ "name": name, "in": place, "required": place == "path", "schema": String::schema() });
+    let mut named = parameters(&json!(Named::schema()), |_| Some("query"));
+    let others = [text("source", "path"), text("path", "header"), text("filename", "header")];
+    named.as_array_mut().into_iter().for_each(|all| all.extend(others.clone()));
+
+    let take = "Send a document into a source, in place of any of that name. It may be gzipped.";
+    for (method, id, summary) in [
+        ("post", "Ingest", take),
+        ("put", "PutDocument", take),
+        ("delete", "DeleteDocument", "Take a document out of a source."),
+    ] {
+        let mut it = replying(id, summary, Rank::Publish, success(Ingested::schema()));
+        it["description"] = "It needs the source's `ingest` token, or the rank `publish`.".into();
+        it["parameters"] = named.clone();
+        if summary == take {
+            let bytes = json!({ "*/*": { "schema": { "type": "string", "format": "binary" } } });
+            it["requestBody"] = json!({ "required": true, "content": bytes });
+            it["responses"]["201"] = it["responses"]["200"].clone();
+        }
+        document["paths"][INGEST][method] = it;
+    }
+    add_schemas::<Ingested>(document);
 }
 
 fn streams(document: &mut Value) {

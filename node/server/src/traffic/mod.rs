@@ -68,14 +68,22 @@ impl Traffic {
     }
 
     /// The token is checked before any allowance, so that nobody's guesses shut out a valid one.
-    fn admit(&self, visit: &Visit, actor: Option<&Actor>, has_token: bool) -> Result<(), UsedUp> {
+    fn admit(
+        &self,
+        visit: &Visit,
+        actor: Option<&Actor>,
+        token: Option<&str>,
+    ) -> Result<(), UsedUp> {
         let mut doors = SIGN_IN.iter().chain(&dashboard::SIGN_IN);
         let signs_in = visit.method == "POST" && doors.any(|door| *door == visit.route);
         match actor.map(Actor::rank) {
             Some(Rank::Owner) => Ok(()),
             _ if signs_in => self.limits.sign_in.spend(Caller::at(visit)),
-            None if has_token => self.limits.wrong_tokens.spend(Caller::at(visit)),
-            Some(Rank::Read | Rank::Agent | Rank::Publish) => {
+            None if token.is_some_and(|it| self.node.is_pass(it)) => {
+                self.limits.token_requests.spend(Caller::at(visit))
+            }
+            None if token.is_some() => self.limits.wrong_tokens.spend(Caller::at(visit)),
+            Some(Rank::Ingest | Rank::Read | Rank::Agent | Rank::Publish) => {
                 self.limits.token_requests.spend(Caller::of(visit))
             }
             _ => self.limits.requests.spend(Caller::of(visit)),
@@ -92,7 +100,7 @@ pub(crate) async fn watch(
     let (began, headers) = (Instant::now(), request.headers());
     let token = guard::bearer(headers);
     let actor = match token {
-        Some(token) => traffic.node.authenticate(token).ok(),
+        Some(token) => traffic.node.identify(token).ok(),
         None if request.uri().path().starts_with("/api") => None,
         None => dashboard::visitor(&traffic.node, headers),
     };
@@ -105,7 +113,7 @@ pub(crate) async fn watch(
         status: HUNG_UP,
         ms: 0.0,
     };
-    let admitted = traffic.admit(&visit, actor.as_ref(), token.is_some());
+    let admitted = traffic.admit(&visit, actor.as_ref(), token);
     let mut under_way = UnderWay { traffic: &traffic, began, visit };
     let response = match admitted {
         Ok(()) => next.run(request).await,

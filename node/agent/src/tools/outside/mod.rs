@@ -18,6 +18,7 @@ use reqwest::redirect::Policy;
 use secrets::{Keyring, Reference};
 use url::Url;
 
+pub(crate) use self::settings::Service;
 pub use self::settings::Settings;
 use self::{brave::BraveSearch, browser::BrowserControl, fetch::WebFetch};
 use super::{Tool, parse};
@@ -95,10 +96,14 @@ impl Context {
     }
 
     async fn reveal(&self, reference: &Reference) -> Result<String, String> {
-        let (keyring, reference) = (self.keyring.clone(), reference.clone());
-        let secret = tokio::task::spawn_blocking(move || keyring.reveal(&reference)).await;
-        secret.map_err(|cause| cause.to_string())?.map_err(|cause| cause.to_string())
+        reveal(&self.keyring, reference).await
     }
+}
+
+pub(crate) async fn reveal(keyring: &Keyring, reference: &Reference) -> Result<String, String> {
+    let (keyring, reference) = (keyring.clone(), reference.clone());
+    let secret = tokio::task::spawn_blocking(move || keyring.reveal(&reference)).await;
+    secret.map_err(|cause| cause.to_string())?.map_err(|cause| cause.to_string())
 }
 
 fn has_credentials(url: &Url) -> bool {

@@ -56,7 +56,7 @@ struct Browser {
 /// The URL of a service. It holds no credentials.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
-pub(super) struct Service(pub(super) Url);
+pub(crate) struct Service(pub(crate) Url);
 
 impl Settings {
     /// Whether the owner keeps this tool from every bundle.
