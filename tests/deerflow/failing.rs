@@ -88,6 +88,7 @@ fn doctor_names_what_is_wrong() -> Result<()> {
     finds("answers, and calls back at")?;
     pair.node.ok(&["config", "set", "deerflow.bundles", "[gone]"])?;
     finds("is not sent all of `deerflow.bundles`")?;
+    pair.node.ok(&["config", "unset", "deerflow.bundles"])?;
     pair.node.ok(&["config", "set", "deerflow.model", "large"])?;
     finds("has no model `large`, but mock")?;
     world.write("password", "not-the-password")?;

@@ -47,6 +47,8 @@ pub(super) struct Kept {
 pub(super) struct Thread {
     metadata: Value,
     upload: Bytes,
+    /// From the start of its run until the first try to delete it.
+    is_in_flight: bool,
     pub messages: Vec<Value>,
     /// Set while its run goes on.
     pub events: Option<mpsc::UnboundedSender<String>>,
@@ -116,6 +118,11 @@ async fn answer(
                 kept.threads.iter().filter(|it| wanted().all(|(k, v)| it.1.metadata[k] == *v));
             found.map(|(id, it)| json!({"thread_id": id, "metadata": it.metadata})).collect()
         }
+        ("DELETE", ["threads", id])
+            if kept.threads.get_mut(*id).is_some_and(|it| std::mem::take(&mut it.is_in_flight)) =>
+        {
+            return refuse(409, "Thread has work in flight. Delete it after the work finishes.");
+        }
         ("DELETE", ["threads", id]) if kept.threads.remove(*id).is_some() => json!({}),
         (_, ["threads", id, rest @ ..]) if let Some(thread) = kept.threads.get_mut(*id) => {
             match rest {
@@ -136,7 +143,7 @@ async fn answer(
                 }
                 ["runs", "stream"] => {
                     let (sender, events) = mpsc::unbounded();
-                    thread.events = Some(sender);
+                    (thread.events, thread.is_in_flight) = (Some(sender), true);
                     kept.runs.push(json.clone());
                     let run = Run::new(gateway.clone(), id, kept.runs.len(), json);
                     let script = gateway.1.clone();

@@ -1,5 +1,7 @@
 //! Threads, in which DeerFlow keeps a run. Each has one run, and is marked with its task and step.
 
+use std::time::Duration;
+
 use futures::{Stream, TryStreamExt};
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
@@ -13,6 +15,8 @@ const STEP: &str = "bundlefabric_step";
 const PASS: &str = "BUNDLEFABRIC_PASS";
 /// Nodes of its graph. A turn takes about ten, so its own 100 would end a run before our budget does.
 const RECURSION_LIMIT: u32 = 1_000;
+const MOMENT: Duration = Duration::from_millis(250);
+const TRIES: u32 = 20;
 
 pub(super) struct Thread<'a> {
     client: &'a Client,
@@ -107,8 +111,16 @@ impl Thread<'_> {
         Ok(state["values"]["messages"].clone())
     }
 
+    /// DeerFlow refuses for a moment after a run has ended, while it writes its records.
     pub(super) async fn delete(&self) -> Result<(), Fault> {
-        let delete = (Method::DELETE, &*self.path(""), None);
-        self.client.ensure(delete, StatusCode::NOT_FOUND, "delete a thread").await
+        for _ in 0..TRIES {
+            let reply = self.client.send(Method::DELETE, &self.path(""), None).await?;
+            match reply.status() {
+                StatusCode::CONFLICT => tokio::time::sleep(MOMENT).await,
+                StatusCode::NOT_FOUND => return Ok(()),
+                _ => return Fault::check(reply, "delete a thread").await.map(drop),
+            }
+        }
+        Err(Fault::passing("is still at work on a run that was stopped"))
     }
 }

@@ -9,6 +9,7 @@ use agent::{
 use api::Kind;
 use protocol::{Digest, ReleaseKey, SkillName, VerifiedRelease};
 use store::records::{Table, View};
+use tokio::time::{sleep, timeout};
 
 use super::record::{Record, load_all};
 use crate::{Error, Node, Result, audit::Note, bundles::Among, catalog, home::Config, library};
@@ -88,8 +89,11 @@ impl Node {
                 },
                 Err(error) => {
                     tracing::info!("{}", self.ledger.secrets.redact(&error.to_string()));
-                    let pause = if error.kind() == Kind::Unavailable { SOON } else { LATER };
-                    tokio::time::sleep(pause).await;
+                    sleep(SOON).await;
+                    if error.kind() != Kind::Unavailable {
+                        // A revocation does not wait for that.
+                        timeout(LATER, bundles.changed()).await.ok();
+                    }
                 }
             }
         }

@@ -11,7 +11,7 @@ pub(crate) const PATH: &str = "/api/openapi.json";
 
 const RANKS: &str = "Each operation names the lowest rank that may call it. They rise in the order \
     `anyone`, the roles `demo` and `user`, the scopes `read`, `agent` and `publish`, the role \
-    `admin`, and `owner`.";
+    `admin`, and `owner`. A token with the scope `ingest` opens only the route of its source.";
 
 const FAILURES: [(Kind, &str); 10] = [
     (Kind::Invalid, "The request, or a file that it names, is wrong."),
