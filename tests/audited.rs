@@ -25,8 +25,8 @@ const CHANGE_NOTHING: [&str; 9] = [
     "resolve",
 ];
 
-/// They need a model, so the tests of lessons look for their entries.
-const ELSEWHERE: [&str; 2] = ["memory/forget", "memory/keep"];
+/// The tests of lessons and of ingest look for their entries: those need a model, and this takes no JSON.
+const ELSEWHERE: [&str; 3] = ["memory/forget", "memory/keep", "ingest/{source}"];
 
 struct Audited<'a> {
     world: &'a World,
