@@ -25,8 +25,9 @@ const CHANGE_NOTHING: [&str; 9] = [
     "resolve",
 ];
 
-/// It needs a model, so the test of lessons looks for its entry.
-const ELSEWHERE: [&str; 1] = ["memory/keep"];
+/// They need a model or a queue, so the tests of lessons and of enrolment look for their entries.
+const ELSEWHERE: &[&str] =
+    &["memory/keep", "workers/invite", "workers/join", "workers/leave", "workers/remove"];
 
 struct Audited<'a> {
     world: &'a World,

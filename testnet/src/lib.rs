@@ -11,6 +11,7 @@ pub mod netns;
 mod node;
 mod playground;
 mod program;
+mod redis;
 mod service;
 mod topology;
 
@@ -22,5 +23,6 @@ pub use model::{Asked, Ending, Model, Reply, Said};
 pub use node::Node;
 pub use playground::{down, up};
 pub use program::{Program, Ran, wait_until, write_files};
+pub use redis::Redis;
 pub use service::{Service, State};
 pub use topology::Topology;

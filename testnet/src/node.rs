@@ -11,6 +11,7 @@ use api::{
     doctor::Diagnosis,
     status::Status,
     trust::{Friend, Invited, Presence},
+    workers::{Worker, WorkerStatus},
 };
 use rustix::process::{Pid, Signal, kill_process};
 use serde::de::DeserializeOwned;
@@ -147,6 +148,21 @@ impl Node {
                 .iter()
                 .any(|it| it.name == other.name && it.state == Presence::Connected)
                 .then_some(()))
+        })
+    }
+
+    /// Makes `worker` a worker of this node, and returns once it takes tasks.
+    pub fn enrol(&self, worker: &Self) -> Result<()> {
+        let Invited { invite, .. } = self.json(&["worker", "invite", worker.name()])?;
+        worker.ok(&["worker", "join", &invite])?;
+        self.wait_for_worker(worker, WorkerStatus::Idle).map(drop)
+    }
+
+    /// Returns once it lists `worker` with that status.
+    pub fn wait_for_worker(&self, worker: &Self, status: WorkerStatus) -> Result<Worker> {
+        wait_until(&format!("{} lists {} as {status:?}", self.name, worker.name), || {
+            let workers: Vec<Worker> = self.json(&["worker", "list"])?;
+            Ok(workers.into_iter().find(|it| it.name == worker.name && it.status == status))
         })
     }
 

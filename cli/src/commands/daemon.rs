@@ -160,7 +160,7 @@ pub(super) async fn stop(home: &Home, out: Output) -> Result<()> {
     Session::with(home, out, stop).await
 }
 
-async fn serve(home: &Home, detached: bool, supervised: bool, out: Output) -> Result {
+pub(super) async fn serve(home: &Home, detached: bool, supervised: bool, out: Output) -> Result {
     let failed = |cause| Kind::Internal.error(format!("can't run as a daemon: {cause}"));
     if detached {
         rustix::process::setsid().map_err(|cause| failed(cause.into()))?;

@@ -29,6 +29,7 @@ mod tokens;
 mod trust;
 mod ui;
 mod users;
+mod workers;
 
 use std::time::Duration;
 
@@ -70,6 +71,9 @@ pub(crate) enum Command {
     /// Manage who may sign in, and the bundles that they see
     #[command(subcommand)]
     User(users::Command),
+    /// Run another node's tasks on this machine, or enrol machines that run this node's
+    #[command(args_conflicts_with_subcommands = true)]
+    Worker(workers::Worker),
     /// Move the node to another device
     #[command(subcommand)]
     Key(key::Command),
@@ -155,6 +159,7 @@ impl Command {
             Self::Config { setup, .. } => setup.run(target, out).await,
             Self::Secret(command) => command.run(target, out).await,
             Self::User(command) => command.run(target, out).await,
+            Self::Worker(command) => command.run(target, out).await,
             Self::Key(command) => command.run(target, out).await,
             Self::Testnet(command) => command.run(target.home.as_deref(), out).await,
             Self::Completions { shell } => {

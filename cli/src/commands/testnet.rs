@@ -74,6 +74,9 @@ pub(crate) enum Command {
         /// Measure tasks and conversations instead, with a model that answers at once
         #[arg(long, group = "suite")]
         tasks: bool,
+        /// Measure three workers against one instead, with a model that sleeps; needs `redis-server` on the PATH
+        #[arg(long, group = "suite")]
+        workers: bool,
         /// Measure the gate instead, on this folder's labelled.tsv and nl2bash.txt, beside `cc-safety-net` on the PATH
         #[arg(long, value_name = "DIR", value_parser = absolute, group = "suite")]
         commands: Option<PathBuf>,
@@ -181,6 +184,7 @@ impl Command {
                 quality,
                 search,
                 tasks,
+                workers,
                 commands,
                 claims,
                 api,
@@ -198,6 +202,7 @@ impl Command {
                     None if hook => Suite::Hook,
                     None if network => Suite::Network,
                     None if tasks => Suite::Tasks,
+                    None if workers => Suite::Workers,
                     None => Suite::Sharing,
                 };
                 let figures = testnet::bench(&program, runs.into(), suite).map_err(failed)?;

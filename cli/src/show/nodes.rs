@@ -22,6 +22,9 @@ pub(crate) fn status(status: &Status) -> String {
             count(left, "text waits", "texts wait")
         ),
     };
+    let workers =
+        (status.workers > 0).then(|| format!("{}, {} ready", status.workers, status.workers_ready));
+    let front = status.front.as_ref().map(|it| format!("{}, as its worker {}", it.name, it.worker));
     let facts = fields([
         ("id", status.id.clone()),
         ("home", status.home.clone()),
@@ -29,6 +32,8 @@ pub(crate) fn status(status: &Status) -> String {
         ("api", status.api.clone()),
         ("search", search),
         ("friends", format!("{}{connected}", status.friends)),
+        ("workers", workers.unwrap_or_default()),
+        ("front", front.unwrap_or_default()),
         (
             "holds",
             holds.map(|holds| format!("{holds}; see `bundlefabric gate list`")).unwrap_or_default(),

@@ -5,6 +5,7 @@ use api::{
     audit::AuditEntry,
     memory::Lesson,
     tasks::{GateStatus, Status, Task, Usage, Verdict},
+    workers::Worker,
 };
 use console::style;
 
@@ -32,6 +33,8 @@ pub(crate) fn task(task: &Task) -> String {
         ("intent", line(task.intent())),
         ("asked", moment(task.created_at)),
         ("state", standing(task)),
+        ("waits", task.waits_because.clone().unwrap_or_default()),
+        ("worker", task.worker.clone().unwrap_or_default()),
         ("decision", resolution.unwrap_or_default()),
         ("workflow", line(task.workflow.as_deref().unwrap_or_default())),
         ("assignee", line(task.assignee.as_deref().unwrap_or_default())),
@@ -78,16 +81,32 @@ pub(crate) fn agents(agents: &[Agent]) -> String {
     let row = |Agent { name, status, tasks, last_seen }: &Agent| {
         let waiting = tasks.iter().filter(|it| it.status == Status::Pending).count();
         let doing = tasks.iter().filter(|it| it.status != Status::Pending);
-        let doing = Vec::from_iter(doing.map(|it| format!("{} {}", &it.id[..8], line(&it.title))));
         [
             name.clone(),
             word(status),
             last_seen.map(moment).unwrap_or_default(),
             waiting.to_string(),
-            doing.join("; "),
+            titles(doing),
         ]
     };
     table(["NAME", "STATE", "LAST SEEN", "WAITING", "TASKS"], agents.iter().map(row))
+}
+
+pub(crate) fn workers(workers: &[Worker]) -> String {
+    let row = |it: &Worker| {
+        [
+            it.name.clone(),
+            word(&it.status),
+            it.last_seen.map(moment).unwrap_or_default(),
+            it.at_once.map(|most| format!("{} of {most}", it.tasks.len())).unwrap_or_default(),
+            it.trouble.as_deref().map_or_else(|| titles(it.tasks.iter()), line),
+        ]
+    };
+    table(["NAME", "STATE", "LAST SEEN", "RUNS", "DOING"], workers.iter().map(row))
+}
+
+fn titles<'a>(tasks: impl Iterator<Item = &'a Task>) -> String {
+    Vec::from_iter(tasks.map(|it| format!("{} {}", &it.id[..8], line(&it.title)))).join("; ")
 }
 
 pub(crate) fn holds(tasks: &[Task]) -> String {

@@ -3,6 +3,7 @@
 use api::resolve::Passage;
 use async_trait::async_trait;
 use models::chat::{ChatError, Piece, Request, Turn};
+use serde::{Deserialize, Serialize};
 
 use crate::Entry;
 
@@ -37,7 +38,7 @@ pub trait Host: Sync {
 pub type HostError = Box<dyn std::error::Error + Send + Sync>;
 
 /// An earlier task of a conversation.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Exchange {
     pub intent: String,
     /// Its answer, or why it has none.
@@ -45,7 +46,7 @@ pub struct Exchange {
 }
 
 /// What can be shown of a task while it runs. All of it is redacted, and has passed the gate.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum News {
     /// The action that has just started.
     Doing(String),

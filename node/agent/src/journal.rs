@@ -127,7 +127,7 @@ impl Subject {
 }
 
 /// The entries of one task, oldest first.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Journal(pub Vec<Entry>);
 
 /// Where a step stands when the journal is replayed.
@@ -155,7 +155,7 @@ impl Journal {
     }
 
     /// The held answer, once a person has released it.
-    pub(crate) fn approved_result(&self) -> Option<(&Answer, &Assessment)> {
+    pub fn approved_result(&self) -> Option<(&Answer, &Assessment)> {
         match &self.0[..] {
             [
                 ..,

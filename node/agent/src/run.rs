@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use gate::{Assessment, Policy, Threshold};
 use protocol::Permissions;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     Answer, Brief, Held, Host, Journal, Means, Posted, RunError, Subject, Workflow, Workspace,
@@ -29,7 +30,7 @@ pub struct Run<'a> {
 }
 
 /// How a run ended.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub enum Ending {
     /// The answer passed the gate, or a person released it.
     Answered(Answer, Assessment),

@@ -1,6 +1,6 @@
 //! Why a run ends before it has an answer.
 
-use std::io;
+use std::{io, time::Duration};
 
 use models::chat::ChatError;
 
@@ -23,6 +23,20 @@ pub enum RunError {
     Model(#[from] ChatError),
     #[error(transparent)]
     Host(#[from] HostError),
+    /// It ran on another machine, which failed or was lost.
+    #[error("worker {worker}: {why}")]
+    OnWorker { worker: String, why: String, retry_after: Option<Duration> },
+}
+
+impl RunError {
+    /// The soonest that another run may succeed. `None` if waiting will not help.
+    pub fn retry_after(&self) -> Option<Duration> {
+        match self {
+            Self::Model(fault) => fault.retry_after(),
+            Self::OnWorker { retry_after, .. } => *retry_after,
+            _ => None,
+        }
+    }
 }
 
 /// What ends a step early.

@@ -9,7 +9,7 @@ pub struct Event {
     /// Where to resume. It rises with each event that is stored; the others repeat the last one.
     pub id: u64,
     pub kind: EventKind,
-    /// The id of a task or an audit entry, the `ref` of a bundle, or the name of a friend.
+    /// The id of a task or an audit entry, the `ref` of a bundle, or the name of a friend or a worker.
     pub subject: String,
 }
 
@@ -51,6 +51,9 @@ pub enum EventKind {
     FriendConnected,
     #[serde(rename = "friend.disconnected")]
     FriendDisconnected,
+    /// A worker has come or gone, or has started or stopped taking tasks. It is not stored.
+    #[serde(rename = "worker.changed")]
+    WorkerChanged,
     /// It is not stored.
     #[serde(rename = "transfer.started")]
     TransferStarted,

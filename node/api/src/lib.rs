@@ -43,6 +43,7 @@ pub mod steps;
 pub mod tasks;
 pub mod trust;
 pub mod users;
+pub mod workers;
 
 pub use call::{Call, Done, Envelope};
 pub use client::{Arriving, Client, Failure, Transport};

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::Done;
+use crate::{Done, workers::Front};
 
 calls! {
     GET "/api" GetInfo => Info, for Demo;
@@ -53,6 +53,13 @@ pub struct Status {
     pub connected: usize,
     /// Tasks that wait for a person.
     pub holds: usize,
+    /// The machines that are enrolled to run its tasks, and how many of them take tasks now.
+    #[serde(default)]
+    pub workers: usize,
+    #[serde(default)]
+    pub workers_ready: usize,
+    /// Set if this node is a worker.
+    pub front: Option<Front>,
     /// What needs the owner: a fault in a file, or a followed bundle that waits for consent.
     pub warnings: Vec<String>,
 }

@@ -72,6 +72,10 @@ pub struct Task {
     pub retry_at: Option<Timestamp>,
     /// The held task of its conversation that it can't start before.
     pub waits_for: Option<String>,
+    /// Why it has not started, while it waits for a worker.
+    pub waits_because: Option<String>,
+    /// The worker that it was last given to.
+    pub worker: Option<String>,
 }
 
 /// What the models of a task have taken, with those of its sub-agents.

@@ -14,8 +14,8 @@ use crate::{
     home::{Config, Outline, outline},
 };
 
-const READ_AT_START: [&str; 7] =
-    ["listen", "api", "api_proxies", "rate_limits", "advertise", "mdns", "upnp"];
+const READ_AT_START: [&str; 8] =
+    ["listen", "api", "api_proxies", "rate_limits", "advertise", "mdns", "upnp", "queue"];
 const TOGETHER: &str = "set keys that need each other at once, as in \
     `bundlefabric config set models.0 '{provider: ollama, model: NAME}'`";
 const SEE_KEYS: &str = "docs/cli.md lists the keys";

@@ -52,7 +52,7 @@ impl Node {
         let (unconfirmed, orphaned) = (friends.iter().filter_map(unconfirmed), orphaned(&viewer)?);
         let of_trust = retired.into_iter().chain(unconfirmed).chain(orphaned);
         let of_bundles = damaged.chain(wordy).chain(followed).chain(self.mirror_warning(&viewer)?);
-        let status = Status {
+        let mut status = Status {
             name: config.name(self.me()).to_string(),
             id: NodeId(self.me()).to_string(),
             public_key: self.me().to_string(),
@@ -73,7 +73,9 @@ impl Node {
             connected: friends.iter().filter(|friend| friend.state == Presence::Connected).count(),
             holds: tasks::holds(&viewer.view)?,
             warnings: unknown.chain(fault).chain(of_trust).chain(of_bundles).collect(),
+            ..Status::default()
         };
+        self.describe_workers(&mut status)?;
         Ok(if actor.is_guest() { for_guest(status) } else { status })
     }
 

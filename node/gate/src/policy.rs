@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::command::{breaks_a_rule, check_pattern};
 use crate::{Reason, Threshold};
@@ -17,10 +17,11 @@ const MAX_BYTES: usize = 400;
 /// The owner's `gate.yaml`, or a bundle's `policies/gate.yaml`. It can only hold more.
 ///
 /// Deserialising runs each rule's examples, so a policy that exists does what they say.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "RawPolicy")]
 pub struct Policy {
     stop_at: Option<Threshold>,
+    #[serde(serialize_with = "unshared")]
     rules: Vec<Arc<AddedRule>>,
 }
 
@@ -31,7 +32,7 @@ struct RawPolicy {
     rules: Option<Vec<AddedRule>>,
 }
 
-#[derive(Debug, PartialEq, Eq, Deserialize)]
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct AddedRule {
     pub(crate) name: String,
@@ -51,6 +52,10 @@ pub(crate) struct AddedRule {
     matches: Vec<String>,
     #[serde(default, deserialize_with = "lines")]
     spares: Vec<String>,
+}
+
+fn unshared<S: Serializer>(rules: &[Arc<AddedRule>], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(rules.iter().map(Arc::as_ref))
 }
 
 /// It may be wrapped over several lines.
@@ -113,6 +118,13 @@ impl Policy {
             stop_at: self.stop_at.into_iter().chain(other.stop_at).min(),
             rules: [&self.rules[..], &other.rules].concat(),
         }
+    }
+
+    /// Policies that together are this one. Each can be written and read back, where the sum of
+    /// several files may have more rules than one is allowed.
+    pub fn parts(&self) -> Vec<Self> {
+        let alone = |rule: &Arc<AddedRule>| Self { stop_at: None, rules: vec![rule.clone()] };
+        self.stop_at.map(Self::from).into_iter().chain(self.rules.iter().map(alone)).collect()
     }
 
     /// `usual`, or this policy's `stop_at` if that is lower.

@@ -53,7 +53,7 @@ impl Scanner {
     }
 
     /// Looks for one more of this node's secrets from now on.
-    pub(crate) fn learn(&self, secret: &str) {
+    pub fn learn(&self, secret: &str) {
         // `head` or `grep` may show one line of a key, but the words around a key are no secret.
         let lines = secret.lines().map(str::trim);
         let lines = lines.filter(|line| line.len() >= KEY_LINE && !line.contains(' '));

@@ -16,6 +16,7 @@ mod search;
 mod sharing;
 mod skills;
 mod tasks;
+mod workers;
 
 use std::{path::PathBuf, time::Instant};
 
@@ -44,6 +45,8 @@ pub enum Suite {
     Hook,
     /// Tasks and conversations, with a model that answers at once.
     Tasks,
+    /// Three workers against one, with a model that sleeps.
+    Workers,
     /// The gate on the shell commands in this folder, beside cc-safety-net.
     Commands(PathBuf),
     /// The gate on results, on the labelled claims in this folder.
@@ -78,6 +81,7 @@ pub fn bench(program: &Program, runs: usize, suite: Suite) -> Result<Vec<Figure>
         Suite::Docs(docs) => docs::measure(program, folder, &docs, runs, &mut samples)?,
         Suite::Claims(sets) => claims::measure(program, folder, &sets, &mut samples)?,
         Suite::Tasks => tasks::measure(program, folder, runs, &mut samples)?,
+        Suite::Workers => workers::measure(program, folder, runs, &mut samples)?,
         Suite::Commands(set) => commands::measure(folder, &set, &mut samples)?,
         Suite::Api { records } => api::measure(program, folder, records, runs, &mut samples)?,
         Suite::Hook => hook::measure(program, folder, runs, &mut samples)?,

@@ -14,8 +14,8 @@ use crate::{Dice, Error, Model, Node, Program, Reply, Result, write_files};
 const CONVERSATIONS: usize = 500;
 const MESSAGES: usize = 4;
 const COMMANDS: usize = 20;
-const QUESTION: &str = "how do I restore a snapshot";
-const ANSWER: &str = "Restore the newest snapshot with `pgrestore`.";
+pub(super) const QUESTION: &str = "how do I restore a snapshot";
+pub(super) const ANSWER: &str = "Restore the newest snapshot with `pgrestore`.";
 
 pub(super) fn measure(
     program: &Program,
@@ -130,7 +130,7 @@ fn crowd(node: &Node, observer: &Observer, model: &Model, samples: &mut Samples)
     Ok(())
 }
 
-fn ask(observer: &Observer, task: Value) -> Result<Task> {
+pub(super) fn ask(observer: &Observer, task: Value) -> Result<Task> {
     match observer.call::<Task>("/api/tasks?wait=true", Some(task))? {
         task if task.outcome == Some(Outcome::Answered) => Ok(task),
         task => {

@@ -8,7 +8,7 @@ mod turn;
 
 use futures::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use models::chat::{Call, Message, Turn};
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 pub(crate) use self::assignment::Assignment;
@@ -25,7 +25,7 @@ use crate::{
 const SHOWN: usize = 24_000;
 
 /// What a model is told for one task, and what it may spend.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Brief {
     /// The bundle's own prompt, rules and patterns.
     pub instructions: String,

@@ -24,10 +24,10 @@ type Job = for<'a> fn(&'a Node) -> BoxFuture<'a, Result<()>>;
 
 /// Logs a job's failure once, however often it recurs.
 #[derive(Default)]
-struct Log(Option<String>);
+pub(crate) struct Log(Option<String>);
 
 impl Log {
-    fn failed(&mut self, result: Result<()>) -> bool {
+    pub(crate) fn failed(&mut self, result: Result<()>) -> bool {
         let failure = result.err().map(|error| error.to_string());
         if let Some(new) = failure.as_ref().filter(|_| failure != self.0) {
             tracing::info!("{new}");
@@ -182,7 +182,10 @@ impl Node {
         });
     }
 
-    fn in_background<F: Future<Output = ()> + Send + 'static>(&self, job: impl FnOnce(Node) -> F) {
+    pub(crate) fn in_background<F: Future<Output = ()> + Send + 'static>(
+        &self,
+        job: impl FnOnce(Node) -> F,
+    ) {
         tokio::spawn(self.stopping.clone().run_until_cancelled_owned(job(self.clone())));
     }
 }

@@ -8,6 +8,7 @@ use std::{net::SocketAddr, sync::Arc};
 use api::{Done, Kind, status::Stop};
 use mesh::{Address, Mesh};
 
+pub(crate) use self::jobs::Log;
 use crate::{
     Actor, Error, Node, Result, Running,
     audit::{self, Note},
@@ -51,6 +52,7 @@ impl Node {
             }
             self.refresh_address(change, catalog::has_public_release(change, self.me())?)
         })?;
+        self.start_workers()?;
         self.resume_tasks()?;
         self.copies.take_back_revoked();
         self.start_jobs();

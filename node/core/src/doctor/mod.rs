@@ -36,12 +36,13 @@ impl Node {
     /// An invalid config names none, and is reported by itself.
     async fn check_services(&self) -> Vec<Checkup> {
         let Ok(config) = self.home.config() else { return Vec::new() };
-        let (models, meaning, tools) = tokio::join!(
+        let (models, meaning, tools, workers) = tokio::join!(
             self.check_models(&config.models),
             self.check_meaning(),
-            self.check_tools(&config.tools)
+            self.check_tools(&config.tools),
+            self.check_workers(config.queue.as_ref())
         );
-        [models, meaning, tools].concat()
+        [models, meaning, tools, workers].concat()
     }
 
     fn check_daemon(&self) -> Checkup {
@@ -118,6 +119,6 @@ pub(crate) fn amiss(
     Checkup { subject: subject.into(), health, summary: summary.into(), causes }
 }
 
-fn cause(what: impl ToString, hint: &str) -> Cause {
+pub(crate) fn cause(what: impl ToString, hint: &str) -> Cause {
     Cause { what: what.to_string(), hint: hint.into() }
 }

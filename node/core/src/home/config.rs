@@ -26,8 +26,12 @@ use super::{
     yaml_edit,
 };
 use crate::{
-    Error, Proxies, RateLimits, Result, bundles::GitSettings, lock, meaning::QdrantServer, random,
-    tasks::TaskSettings,
+    Error, Proxies, RateLimits, Result,
+    bundles::GitSettings,
+    lock,
+    meaning::QdrantServer,
+    random,
+    tasks::{QueueServer, TaskSettings},
 };
 
 pub(super) const TEMPLATE: &str = "# Every key is optional. docs/cli.md lists them.\n";
@@ -60,6 +64,7 @@ pub(crate) struct Config {
     pub git: Option<GitSettings>,
     #[serde(deserialize_with = "or_default")]
     pub tasks: TaskSettings,
+    pub queue: Option<QueueServer>,
     #[serde(deserialize_with = "or_default")]
     pub models: Vec<ModelSettings>,
     #[serde(deserialize_with = "or_default")]

@@ -100,6 +100,11 @@ impl Home {
     pub(crate) fn task(&self, id: &str) -> PathBuf {
         self.data().join("tasks").join(id)
     }
+
+    /// Has a folder for each task that this node runs as another's worker.
+    pub(crate) fn work(&self) -> PathBuf {
+        self.data().join("work")
+    }
 }
 
 fn make_private(folder: &Path) -> Result<()> {

@@ -12,12 +12,14 @@ mod queue;
 mod record;
 mod run;
 mod scheduler;
+mod seat;
 mod seed;
 mod settings;
 mod slots;
 mod stats;
 mod steps;
 mod transcript;
+mod workers;
 
 use api::{
     Kind,
@@ -34,6 +36,7 @@ pub(crate) use self::{
     scheduler::Scheduler,
     settings::TaskSettings,
     stats::all_days,
+    workers::QueueServer,
 };
 use crate::{
     Actor, Error, Node, Result, access, audit::Note, bundles::Among, resolve::check_intent,
@@ -98,11 +101,8 @@ impl Node {
                 task.title = self.ledger.secrets.redact(&title).into_owned();
             }
             let priority = call.priority.unwrap_or(task.priority);
-            self.tasks.slots.reorder(
-                record.number,
-                std::mem::replace(&mut task.priority, priority),
-                priority,
-            );
+            let before = std::mem::replace(&mut task.priority, priority);
+            self.tasks.queues().for_each(|queue| queue.reorder(record.number, before, priority));
             self.ledger.audit(change, record.note(actor.name(), "task.updated", String::new()))?;
             record.save(change).map(|_| record)
         })?;

@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use agent::News;
+use agent::{News, RunError};
 use api::{
     Kind,
     events::EventKind,
     tasks::{Outcome, Progress, Status, Task, WatchTask},
 };
 use jiff::Timestamp;
-use models::chat::ChatError;
 use store::records::Change;
 use tokio::sync::watch;
 
@@ -78,6 +77,8 @@ impl Node {
                     continue;
                 }
                 record.task.waits_for = head.filter(Record::is_held).map(|it| it.task.id);
+                record.task.waits_because =
+                    self.tasks.dispatch.get().and_then(|it| it.holds_up(&record));
             }
             return Ok(record.shown_to(actor));
         }
@@ -110,7 +111,7 @@ impl Node {
             return;
         }
         let node = self.clone();
-        self.tasks.workers.spawn(async move {
+        self.tasks.drivers.spawn(async move {
             loop {
                 let has_run = node.run_next(&lane).await.unwrap_or_else(|error| {
                     tracing::warn!("a task can't go on, and that could not be recorded: {error}");
@@ -155,18 +156,16 @@ impl Node {
             self.tell(&record, News::Trouble(trouble));
             tokio::time::sleep(pause).await;
         }
-        let config = self.home.config()?;
-        let _slot =
-            self.tasks.slots.take(number, record.task.priority, config.tasks.at_once.get()).await;
-        self.advance(number).await
+        let seat = self.queue_for(&record)?.seat(self, &record).await?;
+        self.advance(number, seat).await
     }
 
-    /// Sets a task back whose model may answer later, unless that was tried too often.
+    /// Sets a task back whose model may answer later or whose worker was lost, unless that was tried too often.
     pub(super) fn put_off(
         &self,
         change: &Change,
         record: &mut Record,
-        fault: &ChatError,
+        fault: &RunError,
     ) -> Result<()> {
         match fault.retry_after() {
             None => record.end(Outcome::Failed),

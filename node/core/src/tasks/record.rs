@@ -104,6 +104,8 @@ impl Record {
             retries: 0,
             retry_at: None,
             waits_for: None,
+            waits_because: None,
+            worker: None,
         };
         Self {
             number,

@@ -1,16 +1,18 @@
 //! One run of a task, from its record to an ending.
 
-use std::{fs, os::unix::fs::PermissionsExt, path::Path, time::Instant};
+use std::{
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    time::Instant,
+};
 
 use agent::{Connections, Ending, Folder, Means, Run, RunError, Workflow, Workspace};
-use api::{
-    Kind,
-    tasks::{Outcome, Status},
-};
+use api::{Kind, tasks::Status};
 use protocol::{Permissions, ReleaseKey, VerifiedRelease};
 use store::records::{Change, View};
 
-use super::{host::TaskHost, plan::named, record::Record};
+use super::{host::TaskHost, plan::named, record::Record, seat::Seat};
 use crate::{
     Error, Node, Result, access, blocking,
     bundles::{policy, workflows},
@@ -19,7 +21,7 @@ use crate::{
 
 impl Node {
     /// Takes a task as far as it can go, and records how that ended.
-    pub(super) async fn advance(&self, number: u64) -> Result<()> {
+    pub(super) async fn advance(&self, number: u64, mut seat: Seat) -> Result<()> {
         let mut record = Record::load(&self.ledger.read()?, number)?;
         if record.task.outcome.is_some() {
             return Ok(());
@@ -32,9 +34,12 @@ impl Node {
         let until_pinned = self.blobs.lease().await;
         let planned = match record.pinned.clone() {
             Some(release) => Ok(Ok(release)),
-            None => self.plan(&mut record).await,
+            None => {
+                let has_model = seat.has_model(&self.home.config()?);
+                self.plan(&mut record, has_model).await
+            }
         };
-        self.update(number, |_, stored| {
+        self.update(number, |change, stored| {
             let task = record.task.clone();
             (stored.task.resolution, stored.task.workflow, stored.task.offer) =
                 (task.resolution, task.workflow, task.offer);
@@ -47,33 +52,32 @@ impl Node {
                 Ok(Err(outcome)) => stored.end(*outcome),
                 Err(_) => {}
             }
+            if let (Ok(Ok(_)), Some(worker)) = (&planned, seat.worker()) {
+                stored.task.worker = Some(worker.into());
+                let note = stored.note(stored.actor.name(), "task.handed", format!("to {worker}"));
+                self.ledger.audit(change, note)?;
+            }
             Ok(())
         })?;
         drop(until_pinned);
         let Ok(release) = planned? else { return Ok(()) };
 
-        let (start, connections) = (Instant::now(), self.tasks.connections(number));
+        let (start, connections) = (Instant::now(), self.tasks.connections(&record.task.id));
         let ending = tokio::select! {
             biased;
             revoked = self.revocation_of(&release) => Err(revoked),
-            ending = self.run(&record, &release, &connections) => ending,
+            ending = self.run(&record, &release, &connections, &mut seat) => ending,
         }?;
         // It is parked first, so that an end which is recorded at any time after this finds it.
-        let goes_on = matches!(ending, Ok(Ending::Held(_)) | Err(RunError::Model(_)));
-        if goes_on && !connections.is_empty().await {
-            let (node, release) = (self.clone(), release.clone());
-            self.tasks
-                .park(number, connections, async move { drop(node.revocation_of(&release).await) });
-        } else {
-            drop(connections);
-        }
+        let (node, key) = (self.clone(), release.clone());
+        let revoked = async move { drop(node.revocation_of(&key).await) };
+        self.tasks.park(&record.task.id, &ending, connections, revoked).await;
         self.update(number, |change, record| {
             not_revoked(change, &release)?;
             record.time_used += start.elapsed();
             match ending {
                 Ok(ending) => self.conclude(change, record, ending),
-                Err(RunError::Model(fault)) => self.put_off(change, record, &fault),
-                Err(error) => Err(Error::new(Kind::Conflict, error)),
+                Err(fault) => self.put_off(change, record, &fault),
             }
         })
         .map(drop)
@@ -84,12 +88,10 @@ impl Node {
         record: &Record,
         key: &ReleaseKey,
         connections: &Connections,
+        seat: &mut Seat,
     ) -> Result<Result<Ending, RunError>> {
         let (release, journal) = (self.pinned(key)?, record.journal(&self.ledger.read()?)?);
-        let workflow = match &record.task.workflow {
-            Some(name) => named(&workflows(&self.blobs, &release).await?, name)?.clone(),
-            None => Workflow::default(),
-        };
+        let workflow = self.workflow(&release, record.task.workflow.as_deref()).await?;
         self.check_open(&record.actor, &release)?;
         let is_demo = record.actor.is_demo();
         if is_demo && workflow.uses_tools() {
@@ -102,9 +104,9 @@ impl Node {
         let permissions = if is_demo { &Permissions::default() } else { &release.permissions };
         let config = self.home.config()?;
         let models = self.engines.models(&config).filter(|_| workflow.has_prompts());
-        let brief = match models {
-            Some(_) => Some(self.brief(record, &release, &config.tasks).await?),
-            None => None,
+        let brief = match seat.has_model(&config) && workflow.has_prompts() {
+            true => Some(self.brief(record, &release, &config.tasks).await?),
+            false => None,
         };
         let policy = self.home.policy()?.and(&policy(&self.blobs, &release).await?);
         let has_tools = !permissions.tools.is_empty() && (brief.is_some() || workflow.uses_tools());
@@ -113,7 +115,10 @@ impl Node {
             intent: record.task.intent(),
             workflow: &workflow,
             permissions,
-            workspace: if has_tools { Some(self.workspace(record, &release).await?) } else { None },
+            workspace: match has_tools && seat.worker().is_none() {
+                true => Some(self.workspace(record, &release).await?),
+                false => None,
+            },
             policy: &policy,
             means: Means {
                 sandbox: &self.engines.sandbox(&config),
@@ -124,13 +129,30 @@ impl Node {
             },
             brief,
         };
-        match run.resume(journal).await {
+        let ending = match seat {
+            Seat::Here { .. } => run.resume(journal).await,
+            Seat::Worker(it) => {
+                it.resume(self, (record, &release), &run, has_tools, journal).await?
+            }
+        };
+        match ending {
             Ok(ending) => self.with_second_opinion(record, ending, run.threshold()).await.map(Ok),
             Err(error) => Ok(Err(error)),
         }
     }
 
-    async fn workspace(&self, record: &Record, release: &VerifiedRelease) -> Result<Workspace> {
+    pub(super) async fn workflow(
+        &self,
+        release: &VerifiedRelease,
+        name: Option<&str>,
+    ) -> Result<Workflow> {
+        Ok(match name {
+            Some(name) => named(&workflows(&self.blobs, release).await?, name)?.clone(),
+            None => Workflow::default(),
+        })
+    }
+
+    pub(super) async fn checkout_for_commands(&self, release: &VerifiedRelease) -> Result<PathBuf> {
         if sandbox::exposes(self.home.path()) {
             return Err(Error::new(
                 Kind::Conflict,
@@ -138,6 +160,10 @@ impl Node {
             )
             .hint("move it, and name the new place with --home"));
         }
+        Ok(self.blobs.checkout(release).await?)
+    }
+
+    async fn workspace(&self, record: &Record, release: &VerifiedRelease) -> Result<Workspace> {
         // Checked again: while the task was held, the path may have come to lead elsewhere.
         let dir = record.request.dir.as_deref().map(|dir| match self.allowed_dir(dir)? {
             path if path == dir => Ok(Folder { path, writable: record.request.write }),
@@ -148,7 +174,7 @@ impl Node {
         });
         Ok(Workspace {
             dir: dir.transpose()?,
-            bundle: self.blobs.checkout(release).await?,
+            bundle: self.checkout_for_commands(release).await?,
             foreign: release.public_key != self.me(),
             task: self.home.task(&record.task.id),
         })
@@ -178,22 +204,15 @@ impl Node {
 
     /// Ends what a task that has ended has left open, and removes its folder.
     pub(super) fn clean_up(&self, record: &Record) {
-        drop(self.tasks.connections(record.number));
-        let folder = self.home.task(&record.task.id);
+        drop(self.tasks.connections(&record.task.id));
         // A dead letter needs it when it is retried.
-        if record.task.outcome != Some(Outcome::DeadLetter)
-            && folder.exists()
-            && let Err(error) = blocking(|| {
-                fs::remove_dir_all(&folder)
-                    .or_else(|_| unlock(&folder).and_then(|()| fs::remove_dir_all(&folder)))
-            })
-        {
-            tracing::warn!("can't remove {}: {error}", folder.display());
+        if !record.is_dead_letter() {
+            remove_folder(&self.home.task(&record.task.id));
         }
     }
 
     /// Returns when `release` is revoked.
-    async fn revocation_of(&self, release: &ReleaseKey) -> Error {
+    pub(super) async fn revocation_of(&self, release: &ReleaseKey) -> Error {
         let mut events = self.ledger.events();
         loop {
             if let Err(error) = self.ledger.read().and_then(|view| not_revoked(&view, release)) {
@@ -211,6 +230,17 @@ pub(super) fn not_revoked(view: &impl View, release: &ReleaseKey) -> Result<()> 
             Err(Error::new(Kind::Conflict, format!("{} was revoked: {reason}", release.bundle.id)))
         }
         None => Ok(()),
+    }
+}
+
+/// Removes a folder that commands have worked in, if it is there.
+pub(super) fn remove_folder(folder: &Path) {
+    let remove = || fs::remove_dir_all(folder);
+    if folder.exists()
+        && let Err(error) =
+            blocking(|| remove().or_else(|_| unlock(folder).and_then(|()| remove())))
+    {
+        tracing::warn!("can't remove {}: {error}", folder.display());
     }
 }
 

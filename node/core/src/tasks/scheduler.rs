@@ -2,17 +2,22 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, OnceLock},
     time::Duration,
 };
 
-use agent::{Connections, News};
+use agent::{Connections, Ending, News, RunError};
 use api::tasks::Progress;
 use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{record::Lane, slots::Slots};
+use super::{
+    record::Lane,
+    seat::Queue,
+    slots::Slots,
+    workers::{Dispatch, Shift},
+};
 use crate::lock;
 
 /// How long the jobs, the browser and the MCP servers of a held task wait for it.
@@ -20,19 +25,25 @@ const KEPT_OPEN: Duration = Duration::from_secs(30 * 60);
 
 #[derive(Default)]
 pub(crate) struct Scheduler {
-    lanes: Mutex<HashMap<Lane, Worker>>,
-    parked: Arc<Mutex<HashMap<u64, Arc<Connections>>>>,
+    lanes: Mutex<HashMap<Lane, Driver>>,
+    /// By the task's id.
+    parked: Arc<Mutex<HashMap<String, Arc<Connections>>>>,
     pub(super) slots: Slots,
+    /// Set only in a daemon whose config has a `queue`.
+    pub(super) dispatch: OnceLock<Dispatch>,
+    /// Set only in a daemon that is another node's worker.
+    pub(super) shift: Mutex<Option<Arc<Shift>>>,
     /// New tasks wait for the disk here, since each would otherwise do so in a thread of its own.
     pub(super) intake: tokio::sync::Mutex<()>,
-    pub(super) workers: TaskTracker,
+    pub(super) drivers: TaskTracker,
     stop_all: CancellationToken,
     /// For those who wait for an outside agent, or as one.
     news: watch::Sender<()>,
     agents_seen: Mutex<HashMap<String, Timestamp>>,
 }
 
-struct Worker {
+/// Runs the tasks of one lane.
+struct Driver {
     /// A task may have come since it last looked.
     is_woken: bool,
     now: watch::Sender<Now>,
@@ -51,18 +62,22 @@ pub(super) struct Now {
 }
 
 impl Scheduler {
-    /// Says whether `lane` needs a worker. One that it has will look for work again.
+    pub(super) fn queues(&self) -> impl Iterator<Item = &dyn Queue> {
+        [&self.slots as &dyn Queue].into_iter().chain(self.dispatch.get().map(|it| it as _))
+    }
+
+    /// Says whether `lane` needs a driver. One that it has will look for work again.
     pub(super) fn wake(&self, lane: &Lane) -> bool {
         let mut lanes = lock(&self.lanes);
-        if let Some(worker) = lanes.get_mut(lane) {
-            worker.is_woken = true;
+        if let Some(driver) = lanes.get_mut(lane) {
+            driver.is_woken = true;
             return false;
         }
-        lanes.insert(lane.clone(), Worker { is_woken: false, now: watch::Sender::default() });
+        lanes.insert(lane.clone(), Driver { is_woken: false, now: watch::Sender::default() });
         true
     }
 
-    /// Says whether a worker that has found no work may end.
+    /// Says whether a driver that has found no work may end.
     pub(super) fn retire(&self, lane: &Lane) -> bool {
         let mut lanes = lock(&self.lanes);
         let is_woken = lanes.get_mut(lane).is_some_and(|it| std::mem::take(&mut it.is_woken));
@@ -104,9 +119,9 @@ impl Scheduler {
         });
     }
 
-    /// None if the lane has no worker. It closes when the worker ends.
+    /// None if the lane has no driver. It closes when the driver ends.
     pub(super) fn watch(&self, lane: &Lane) -> Option<watch::Receiver<Now>> {
-        lock(&self.lanes).get(lane).map(|worker| worker.now.subscribe())
+        lock(&self.lanes).get(lane).map(|driver| driver.now.subscribe())
     }
 
     /// Drops the task's run, if it has one, which kills its commands.
@@ -121,8 +136,8 @@ impl Scheduler {
     pub(crate) async fn stop_all(&self) {
         self.stop_all.cancel();
         self.announce();
-        self.workers.close();
-        self.workers.wait().await;
+        self.drivers.close();
+        self.drivers.wait().await;
         lock(&self.parked).clear();
     }
 
@@ -148,28 +163,33 @@ impl Scheduler {
     }
 
     /// Takes what the task's last run has left open.
-    pub(super) fn connections(&self, task: u64) -> Arc<Connections> {
-        lock(&self.parked).remove(&task).unwrap_or_default()
+    pub(super) fn connections(&self, task: &str) -> Arc<Connections> {
+        lock(&self.parked).remove(task).unwrap_or_default()
     }
 
-    /// Keeps them for the task's next run, unless its release is `revoked` first.
-    pub(super) fn park(
+    /// Keeps them for the task's next run, if its `ending` leads to one, unless its release is `revoked` first.
+    pub(super) async fn park(
         &self,
-        task: u64,
+        task: &str,
+        ending: &Result<Ending, RunError>,
         connections: Arc<Connections>,
         revoked: impl Future<Output = ()> + Send + 'static,
     ) {
+        let goes_on = matches!(ending, Ok(Ending::Held(_)) | Err(RunError::Model(_)));
+        if !goes_on || connections.is_empty().await {
+            return;
+        }
         let (parked, these) = (self.parked.clone(), Arc::downgrade(&connections));
-        lock(&parked).insert(task, connections);
-        self.workers.spawn(self.stop_all.clone().run_until_cancelled_owned(async move {
+        lock(&parked).insert(task.into(), connections);
+        self.drivers.spawn(self.stop_all.clone().run_until_cancelled_owned(async move {
             tokio::time::timeout(KEPT_OPEN, revoked).await.ok();
             lock(&parked).retain(|_, it| Arc::as_ptr(it) != these.as_ptr());
         }));
     }
 
     fn edit(&self, lane: &Lane, edit: impl FnOnce(&mut Now)) {
-        if let Some(worker) = lock(&self.lanes).get(lane) {
-            worker.now.send_modify(edit);
+        if let Some(driver) = lock(&self.lanes).get(lane) {
+            driver.now.send_modify(edit);
         }
     }
 }

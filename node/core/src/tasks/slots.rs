@@ -1,4 +1,4 @@
-//! How many tasks run at once, and which is next.
+//! The embedded queue: how many tasks run at once in this process, and which is next.
 
 use std::{
     cmp::Reverse,
@@ -7,9 +7,14 @@ use std::{
 };
 
 use api::tasks::Priority;
+use async_trait::async_trait;
 use tokio::sync::oneshot;
 
-use crate::lock;
+use super::{
+    record::Record,
+    seat::{Queue, Seat},
+};
+use crate::{Node, Result, lock};
 
 #[derive(Clone, Default)]
 pub(super) struct Slots(Arc<Mutex<State>>);
@@ -17,8 +22,24 @@ pub(super) struct Slots(Arc<Mutex<State>>);
 #[derive(Default)]
 struct State {
     taken: usize,
-    /// The most urgent first, and of those the oldest.
-    waiting: BTreeMap<(Reverse<Priority>, u64), oneshot::Sender<Slot>>,
+    waiting: Waiting<oneshot::Sender<Slot>>,
+}
+
+/// Tasks by their priority and number: the most urgent first, and of those the oldest.
+pub(super) struct Waiting<T>(pub BTreeMap<(Reverse<Priority>, u64), T>);
+
+impl<T> Default for Waiting<T> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
+
+impl<T> Waiting<T> {
+    pub(super) fn reorder(&mut self, task: u64, from: Priority, to: Priority) {
+        if let Some(waiter) = self.0.remove(&(Reverse(from), task)) {
+            self.0.insert((Reverse(to), task), waiter);
+        }
+    }
 }
 
 /// The right to run. Dropping it passes it on.
@@ -34,17 +55,21 @@ impl Slots {
                 state.taken += 1;
                 return Some(Slot(Some(self.clone())));
             }
-            state.waiting.insert((Reverse(priority), task), give);
+            state.waiting.0.insert((Reverse(priority), task), give);
         }
         given.await.ok()
     }
+}
 
-    /// Moves a task that waits.
-    pub(super) fn reorder(&self, task: u64, from: Priority, to: Priority) {
-        let waiting = &mut lock(&self.0).waiting;
-        if let Some(give) = waiting.remove(&(Reverse(from), task)) {
-            waiting.insert((Reverse(to), task), give);
-        }
+#[async_trait]
+impl Queue for Slots {
+    async fn seat(&self, node: &Node, record: &Record) -> Result<Seat> {
+        let most = node.home.config()?.tasks.at_once.get();
+        Ok(Seat::Here { _slot: self.take(record.number, record.task.priority, most).await })
+    }
+
+    fn reorder(&self, task: u64, from: Priority, to: Priority) {
+        lock(&self.0).waiting.reorder(task, from, to);
     }
 }
 
@@ -53,7 +78,7 @@ impl Drop for Slot {
         let Some(slots) = self.0.take() else { return };
         loop {
             let mut state = lock(&slots.0);
-            let Some((_, give)) = state.waiting.pop_first() else { return state.taken -= 1 };
+            let Some((_, give)) = state.waiting.0.pop_first() else { return state.taken -= 1 };
             drop(state);
             match give.send(Self(Some(slots.clone()))) {
                 Ok(()) => return,

@@ -16,7 +16,7 @@ use crate::{Actor, Error, Node, Result, audit::Note, random};
 /// By the hash of the secret, which is all that the node keeps of it.
 const INVITES: Table<str, Open> = Table::new("trust.invites");
 
-const LIFETIME: SignedDuration = SignedDuration::from_hours(7 * 24);
+pub(crate) const INVITE_LIFETIME: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 #[derive(Serialize, Deserialize)]
 struct Open {
@@ -29,7 +29,7 @@ struct Open {
 impl Node {
     /// Makes an invite.
     pub async fn invite(&self, actor: &Actor, Invite { name, circles }: Invite) -> Result<Invited> {
-        let addresses = self.online()?.addresses();
+        self.online()?;
         if name.is_some() {
             let guest = Entry { name: name.clone(), ..Entry::default() };
             Roster::new([self.trust.roster().entries(), &[guest]].concat())
@@ -42,12 +42,18 @@ impl Node {
             name,
             circles,
             made_by: actor.name().into(),
-            expires: Timestamp::now() + LIFETIME,
+            expires: Timestamp::now() + INVITE_LIFETIME,
         };
         self.ledger.change(|change| {
             INVITES.put(change, &Digest::of(&secret).hex(), &open)?;
             self.ledger.audit(change, Note::new(actor.name(), "trust.invited", detail))
         })?;
+        self.invited(secret)
+    }
+
+    /// The invite that has `secret`, and where this node is now.
+    pub(crate) fn invited(&self, secret: [u8; 16]) -> Result<Invited> {
+        let addresses = self.online()?.addresses();
         Ok(Invited {
             reachable: addresses.iter().any(Address::is_global),
             addresses: addresses.iter().map(Address::to_string).collect(),

@@ -28,6 +28,7 @@ use protocol::{Audience, PublicKey, Standing, next_sequence};
 use store::records::Table;
 use tokio::sync::watch;
 
+pub(crate) use invites::INVITE_LIFETIME;
 pub(crate) use roster::{Entry, ME, Roster};
 
 use crate::{

@@ -1,12 +1,15 @@
-//! Outside agents, and what each is doing.
+//! Outside agents and workers, and what each is doing.
 
 use api::{
     access::{CreateToken, RevokeToken, Token},
     agents::{Agent, AgentStatus, ListAgents},
+    tasks::Task,
 };
 use axum::Router;
+use jiff::Timestamp;
 use maud::{Markup, html};
 
+use super::workers;
 use crate::{
     handler::{Next, Nothing, call, page},
     view::{
@@ -24,6 +27,7 @@ pub(super) fn routes() -> Router<Site> {
         .route("/agents", page(Section::Agents, show))
         .route("/do/agent/add", call::<CreateToken>(added))
         .route("/do/agent/revoke", call::<RevokeToken>(|_| Next::say("Its token is revoked")))
+        .merge(workers::routes())
 }
 
 fn added(token: Token) -> Next {
@@ -41,6 +45,7 @@ fn added(token: Token) -> Next {
 
 async fn show(visit: Visit, _: Nothing) -> Result<Page> {
     let agents = visit.call(ListAgents::default()).await?;
+    let workers = workers::section(&visit).await?;
     let add = html! {
         @if visit.can::<CreateToken>() {
             (form::dialog(Weight::Main, "Add an agent", "Add an agent", "/do/agent/add", html! {
@@ -60,12 +65,27 @@ async fn show(visit: Visit, _: Nothing) -> Result<Page> {
             (empty(
                 Icon::Chip,
                 "No outside agents",
-                "This node runs all tasks itself. Add an agent to hand some to another program.",
+                "Add an agent to hand some tasks to another program.",
             ))
         }
         #agents.tiles { @for agent in &agents { (tile(&visit, agent)) } }
+        (workers)
     };
     Ok(Page::new("Agents", content))
+}
+
+/// When an agent or a worker was last seen, and the first of its tasks.
+pub(super) fn doings(last_seen: Option<Timestamp>, tasks: &[Task]) -> Markup {
+    html! {
+        small {
+            @if let Some(at) = last_seen { "Seen " (when(at)) } @else {
+                "Not seen since the node started"
+            }
+        }
+        @for task in tasks.iter().take(TASKS) {
+            header { a href=(task_link(&task.id)) { (task.title) } (standing(task)) }
+        }
+    }
 }
 
 fn tile(visit: &Visit, Agent { name, status, tasks, last_seen }: &Agent) -> Markup {
@@ -78,14 +98,7 @@ fn tile(visit: &Visit, Agent { name, status, tasks, last_seen }: &Agent) -> Mark
     html! {
         article.card.tile id={ "agent-" (name) } {
             header { h2 { (Icon::Chip) (name) } (badge(tone, word(status))) }
-            small {
-                @if let Some(at) = last_seen { "Seen " (when(*at)) } @else {
-                    "Not seen since the node started"
-                }
-            }
-            @for task in tasks.iter().take(TASKS) {
-                header { a href=(task_link(&task.id)) { (task.title) } (standing(task)) }
-            }
+            (doings(*last_seen, tasks))
             @if tasks.is_empty() { p { "No task waits for it." } }
             footer {
                 a href=(link("/tasks", [("assignee", name)])) { "All its tasks" }

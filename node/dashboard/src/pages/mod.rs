@@ -14,6 +14,7 @@ mod people;
 mod review;
 mod tasks;
 mod turn;
+mod workers;
 
 use api::events::FollowEvents;
 use axum::{Router, routing::get};

@@ -159,6 +159,7 @@ async fn show(visit: Visit, GetTask { id, .. }: GetTask) -> Result<Page> {
                 (fact("Changed", moment(task.updated_at)))
                 (fact("Priority", word(&task.priority)))
                 @if let Some(name) = &task.assignee { (fact("Assignee", name)) }
+                @if let Some(name) = &task.worker { (fact("Worker", name)) }
                 @if let Some(name) = &task.conversation {
                     (fact("Conversation", html! {
                         a href=(link("/", [("conversation", name)])) { "Open it" }

@@ -146,6 +146,7 @@ impl Turn {
                     "Waiting for an earlier task of this conversation, which is held",
                     (Some(agent), Status::Pending) if task.outside => { "Waiting for " (agent) },
                     (Some(agent), _) if task.outside => { (agent) " is working on it" },
+                    _ if task.waits_because.is_some() => "Waiting for a worker",
                     _ if task.resolution.is_none() => "Finding the bundle that covers this",
                     _ => "Working",
                 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use libp2p::{Stream, StreamProtocol, request_response::ResponseChannel, swarm::ConnectionId};
-use libp2p_stream::{Control, OpenStreamError};
+use libp2p_stream::{Control, IncomingStreams, OpenStreamError};
 use protocol::{PublicKey, Statement};
 use tokio::{
     sync::{mpsc, oneshot, watch},
@@ -122,6 +122,11 @@ impl Handle {
             timeout_at((since + PUNCH).into(), punched).await.ok();
         }
         self.streams.clone().open_stream(peer_id(peer), protocol).await
+    }
+
+    /// The streams that peers open for `protocol`, which has no other listener.
+    pub(crate) fn accept(&self, protocol: StreamProtocol) -> IncomingStreams {
+        self.streams.clone().accept(protocol).expect("each protocol is accepted once")
     }
 
     /// A swarm that has stopped drops the command.

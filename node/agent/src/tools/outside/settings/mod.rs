@@ -64,6 +64,13 @@ impl Settings {
         self.deny.contains(tool_id)
     }
 
+    /// The same, with these tools denied too.
+    #[must_use]
+    pub fn denying(mut self, tool_ids: BTreeSet<String>) -> Self {
+        self.deny.extend(tool_ids);
+        self
+    }
+
     /// Every secret that these settings refer to.
     pub fn references(&self) -> Vec<&Reference> {
         let brave = self.brave.iter().map(|it| &it.api_key);
