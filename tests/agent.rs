@@ -8,7 +8,7 @@ mod queue;
 mod real;
 mod thinking;
 mod tools;
-mod workers;
+pub(crate) mod workers;
 
 use anyhow::{Context, Result};
 use api::tasks::Task;

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use testnet::Node;
 
 use crate::{
+    agent::workers::enrolment,
     http::{call, call_as, token},
     world::{BACKUPS, HOW_TO_RESTORE, RUN_JOB, World, assert_has},
 };
@@ -92,6 +93,20 @@ fn ui_starts_the_daemon_and_its_code_gives_one_guarded_cookie() -> Result<()> {
     let behind_https = format!("{FROM_A_SCRIPT}Origin: https://localhost\r\n");
     let entered = send(&node, "POST /enter", &behind_https, &ticket(&node)?)?;
     assert!(entered.header("set-cookie").ends_with("; Secure"));
+    Ok(())
+}
+
+#[test]
+fn the_agents_page_says_why_a_worker_takes_no_tasks_and_removes_it() -> Result<()> {
+    let world = World::new()?;
+    let (node, worker) = (enrolment::front(&world)?, world.node("rack")?);
+    worker.ok(&["worker", "join", &node.ok(&["worker", "invite", "rack"])?.stdout])?;
+    let session = Session::owner(&node)?;
+    let has = |words| session.get(&node, "/agents").is_ok_and(|page| page.body.contains(words));
+    testnet::wait_until("it says why", || Ok(has("Redis at redis://").then_some(())))?;
+
+    assert_eq!(session.post(&node, "/do/worker/remove", "name=rack")?.status, 200);
+    assert!(has("Agents") && !has("worker-rack"));
     Ok(())
 }
 

@@ -1,7 +1,7 @@
 //! The queue and workers. What needs a real Redis is ignored unless it is asked for.
 
 mod conformance;
-mod enrolment;
+pub(crate) mod enrolment;
 mod redis;
 mod takeover;
 

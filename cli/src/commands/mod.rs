@@ -72,7 +72,6 @@ pub(crate) enum Command {
     #[command(subcommand)]
     User(users::Command),
     /// Run another node's tasks on this machine, or enrol machines that run this node's
-    #[command(args_conflicts_with_subcommands = true)]
     Worker(workers::Worker),
     /// Move the node to another device
     #[command(subcommand)]

@@ -24,7 +24,7 @@ pub(crate) fn status(status: &Status) -> String {
     };
     let workers =
         (status.workers > 0).then(|| format!("{}, {} ready", status.workers, status.workers_ready));
-    let front = status.front.as_ref().map(|it| format!("{}, as its worker {}", it.name, it.worker));
+    let front = status.front.as_ref().map(|it| format!("{}, as {}", it.name, it.worker));
     let facts = fields([
         ("id", status.id.clone()),
         ("home", status.home.clone()),
@@ -33,7 +33,7 @@ pub(crate) fn status(status: &Status) -> String {
         ("search", search),
         ("friends", format!("{}{connected}", status.friends)),
         ("workers", workers.unwrap_or_default()),
-        ("front", front.unwrap_or_default()),
+        ("works for", front.unwrap_or_default()),
         (
             "holds",
             holds.map(|holds| format!("{holds}; see `bundlefabric gate list`")).unwrap_or_default(),

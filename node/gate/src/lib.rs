@@ -14,6 +14,6 @@ mod result;
 pub use assessment::{Assessment, Finding, RiskLevel, Threshold, ThresholdError};
 pub use command::{Context, Files, check_command, check_fetch, check_read, check_write};
 pub use effect::{check_destroying, check_sending};
-pub use policy::Policy;
+pub use policy::{Policy, SentPolicy};
 pub use reason::Reason;
 pub use result::{Evidence, check_result, renumber_citations};

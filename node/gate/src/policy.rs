@@ -17,11 +17,10 @@ const MAX_BYTES: usize = 400;
 /// The owner's `gate.yaml`, or a bundle's `policies/gate.yaml`. It can only hold more.
 ///
 /// Deserialising runs each rule's examples, so a policy that exists does what they say.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "RawPolicy")]
 pub struct Policy {
     stop_at: Option<Threshold>,
-    #[serde(serialize_with = "unshared")]
     rules: Vec<Arc<AddedRule>>,
 }
 
@@ -54,10 +53,6 @@ pub(crate) struct AddedRule {
     spares: Vec<String>,
 }
 
-fn unshared<S: Serializer>(rules: &[Arc<AddedRule>], to: S) -> Result<S::Ok, S::Error> {
-    to.collect_seq(rules.iter().map(Arc::as_ref))
-}
-
 /// It may be wrapped over several lines.
 fn prose<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
     Ok(Vec::from_iter(String::deserialize(from)?.split_whitespace()).join(" "))
@@ -83,6 +78,27 @@ fn lines<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
 
 fn destructive() -> Reason {
     Reason::DestructiveAction
+}
+
+/// A policy on its way from the node that has checked it to a worker. It may be the sum of several
+/// files, so it is read back whole, without the limits of one.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SentPolicy(#[serde(with = "Whole")] pub Policy);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Policy")]
+struct Whole {
+    stop_at: Option<Threshold>,
+    #[serde(serialize_with = "unshare", deserialize_with = "share")]
+    rules: Vec<Arc<AddedRule>>,
+}
+
+fn unshare<S: Serializer>(rules: &[Arc<AddedRule>], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(rules.iter().map(Arc::as_ref))
+}
+
+fn share<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Arc<AddedRule>>, D::Error> {
+    Ok(Vec::deserialize(from)?.into_iter().map(Arc::new).collect())
 }
 
 /// What is wrong with a rule.
@@ -118,13 +134,6 @@ impl Policy {
             stop_at: self.stop_at.into_iter().chain(other.stop_at).min(),
             rules: [&self.rules[..], &other.rules].concat(),
         }
-    }
-
-    /// Policies that together are this one. Each can be written and read back, where the sum of
-    /// several files may have more rules than one is allowed.
-    pub fn parts(&self) -> Vec<Self> {
-        let alone = |rule: &Arc<AddedRule>| Self { stop_at: None, rules: vec![rule.clone()] };
-        self.stop_at.map(Self::from).into_iter().chain(self.rules.iter().map(alone)).collect()
     }
 
     /// `usual`, or this policy's `stop_at` if that is lower.

@@ -65,7 +65,9 @@ fn the_most_urgent_task_is_next_and_a_cancelled_one_never_runs(workers: usize) -
     let (low, raised, dropped) =
         (ask("low", "low")?, ask("raised", "low")?, ask("dropped", "high")?);
     for (title, priority) in [("medium", "medium"), ("high", "high"), ("later", "medium")] {
-        ask(title, priority)?;
+        let id = ask(title, priority)?;
+        let is_in_line = |it: Task| workers == 0 || it.waits_because.is_some();
+        wait_until("it is planned", || Ok(fleet.task(&id).is_ok_and(is_in_line).then_some(())))?;
     }
     fleet.front.ok(&["task", "cancel", &dropped])?;
     call(&fleet.front, &format!("PUT /api/tasks/{raised}"), &json!({"priority": "high"}))?;

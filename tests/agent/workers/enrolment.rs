@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// A front node whose queue hangs up on everyone.
-fn front(world: &World) -> Result<Node> {
+pub(crate) fn front(world: &World) -> Result<Node> {
     let (node, queue) = (world.node("front")?, TcpListener::bind("127.0.0.1:0")?);
     node.ok(&["config", "set", "queue", &format!("redis://{}", queue.local_addr()?)])?;
     std::thread::spawn(move || queue.incoming().for_each(drop));
@@ -98,6 +98,7 @@ fn a_task_says_why_it_waits_and_with_no_daemon_it_runs_here() -> Result<()> {
             .contains("the queue does not answer")
             .then_some(()))
     })?;
+    front.run(&["ask", "the tides of Zanzibar"])?.exited(5)?;
     front.ok(&["stop"])?;
     assert_has(&front.ok(&["task", "retry", &id])?.stdout, "pgrestore");
     Ok(())

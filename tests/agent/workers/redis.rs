@@ -74,7 +74,7 @@ fn while_it_is_down_runs_go_on_and_new_tasks_wait() -> Result<()> {
     fleet.front.wait_for_finding("queue", "does not answer")?;
     fleet.redis()?.restart()?;
     assert_eq!(settled(&fleet.front, &waiting)?.outcome, Some(Outcome::Answered));
-    assert_eq!(fleet.model.asked().len(), 2);
+    assert_eq!(fleet.audited("task.handed")?.len(), 2);
     Ok(())
 }
 

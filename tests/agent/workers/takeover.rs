@@ -1,6 +1,10 @@
 //! Workers that die, stall or are removed in the middle of a task.
 
-use std::{collections::BTreeSet, fs};
+use std::{
+    collections::BTreeSet,
+    fs,
+    sync::atomic::{AtomicU32, Ordering},
+};
 
 use anyhow::{Context, Result};
 use api::{
@@ -12,7 +16,7 @@ use testnet::{Node, Reply, wait_until};
 
 use super::{Fleet, LINGER, Latch, has_died};
 use crate::{
-    agent::{calling, exec, intent, settled},
+    agent::{calling, exec, settled},
     world::assert_has,
 };
 
@@ -21,16 +25,20 @@ use crate::{
 fn killing_one_of_three_workers_loses_none_of_200_tasks_and_completes_none_twice() -> Result<()> {
     let latch = Latch::default();
     let stalled = latch.script();
-    // From the 60th on the model stalls, so that every seat is taken when the worker dies.
-    let fleet = Fleet::start(3, move |asked| match intent(asked).parse() {
-        Ok(..60) => Reply::text("Done."),
+    // After 60 answers the model stalls, so that every seat is taken when the worker dies.
+    let answers = AtomicU32::new(0);
+    let fleet = Fleet::start(3, move |asked| match answers.fetch_add(1, Ordering::Relaxed) {
+        ..60 => Reply::text("Done."),
         _ => stalled(asked),
     })?;
     let ids = (0..200).map(|it: u32| fleet.ask(&it.to_string())).collect::<Result<Vec<_>>>()?;
     fleet.asked(60 + 3 * 4)?;
     let victim = &fleet.workers[0];
-    let cut_off = fleet.front.wait_for_worker(victim, WorkerStatus::Working)?.tasks;
-    assert_eq!(cut_off.len(), 4);
+    // A worker has room again a moment before its last result is on record.
+    let cut_off = wait_until("it runs four", || {
+        let tasks = fleet.front.wait_for_worker(victim, WorkerStatus::Working)?.tasks;
+        Ok((tasks.len() == 4).then_some(tasks))
+    })?;
     victim.kill()?;
     latch.open();
 

@@ -24,11 +24,7 @@ const FOLLOWED: usize = 5;
 
 impl Node {
     /// Fills in the task's resolution, and pins its release. Without one, it gives the outcome.
-    pub(super) async fn plan(
-        &self,
-        record: &mut Record,
-        has_model: bool,
-    ) -> Result<Result<ReleaseKey, Outcome>> {
+    pub(super) async fn plan(&self, record: &mut Record) -> Result<Result<ReleaseKey, Outcome>> {
         let (actor, request, intent) =
             (&record.actor, &record.request, record.task.intent().to_owned());
         let (plan, resolution) = match &request.bundle {
@@ -54,6 +50,8 @@ impl Node {
             }
         };
         let config = self.home.config()?;
+        // A worker may have one.
+        let has_model = !config.models.is_empty() || self.tasks.dispatch.get().is_some();
         let (plan, resolution) = match plan {
             Plan::None if has_model => self.in_conversation(record, resolution)?,
             plan => (plan, resolution),

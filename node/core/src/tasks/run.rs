@@ -8,7 +8,7 @@ use std::{
 };
 
 use agent::{Connections, Ending, Folder, Means, Run, RunError, Workflow, Workspace};
-use api::{Kind, tasks::Status};
+use api::Kind;
 use protocol::{Permissions, ReleaseKey, VerifiedRelease};
 use store::records::{Change, View};
 
@@ -34,11 +34,9 @@ impl Node {
         let until_pinned = self.blobs.lease().await;
         let planned = match record.pinned.clone() {
             Some(release) => Ok(Ok(release)),
-            None => {
-                let has_model = seat.has_model(&self.home.config()?);
-                self.plan(&mut record, has_model).await
-            }
+            None => self.plan(&mut record).await,
         };
+        let mut starts = false;
         self.update(number, |change, stored| {
             let task = record.task.clone();
             (stored.task.resolution, stored.task.workflow, stored.task.offer) =
@@ -46,21 +44,16 @@ impl Node {
             (stored.task.error, stored.task.retry_at) = (None, None);
             match &planned {
                 Ok(Ok(release)) => {
-                    (stored.pinned, stored.task.status) =
-                        (Some(release.clone()), Status::InProgress)
+                    stored.pinned = Some(release.clone());
+                    starts = self.take_seat(change, stored, &seat)?;
                 }
                 Ok(Err(outcome)) => stored.end(*outcome),
                 Err(_) => {}
             }
-            if let (Ok(Ok(_)), Some(worker)) = (&planned, seat.worker()) {
-                stored.task.worker = Some(worker.into());
-                let note = stored.note(stored.actor.name(), "task.handed", format!("to {worker}"));
-                self.ledger.audit(change, note)?;
-            }
             Ok(())
         })?;
         drop(until_pinned);
-        let Ok(release) = planned? else { return Ok(()) };
+        let (Ok(release), true) = (planned?, starts) else { return Ok(()) };
 
         let (start, connections) = (Instant::now(), self.tasks.connections(&record.task.id));
         let ending = tokio::select! {

@@ -1,9 +1,14 @@
 //! Where a task waits for its turn, and where it then runs.
 
-use api::tasks::Priority;
+use api::tasks::{Priority, Status};
 use async_trait::async_trait;
+use store::records::{Change, View};
 
-use super::{record::Record, slots::Slot, workers::Claim};
+use super::{
+    record::Record,
+    slots::Slot,
+    workers::{Claim, Dispatch},
+};
 use crate::{Node, Result, home::Config};
 
 /// Lets tasks run as there is room: the most urgent first, and of those the oldest.
@@ -41,21 +46,42 @@ impl Seat {
 }
 
 impl Node {
-    /// The workers' queue if there is one, unless the task has to run here.
     pub(super) fn queue_for(&self, record: &Record) -> Result<&dyn Queue> {
-        Ok(match self.tasks.dispatch.get() {
-            Some(dispatch) if !self.stays_here(record)? => dispatch,
-            _ => &self.tasks.slots,
+        Ok(match self.workers_for(&self.ledger.read()?, record)? {
+            Some(dispatch) => dispatch,
+            None => &self.tasks.slots,
         })
     }
 
-    fn stays_here(&self, record: &Record) -> Result<bool> {
-        let Record { request, task, .. } = record;
+    /// Marks a task whose release is pinned as running on `seat`, and says so. One that was here only
+    /// to be planned stays pending, and its lane takes it to the workers' queue next.
+    pub(super) fn take_seat(
+        &self,
+        change: &Change,
+        record: &mut Record,
+        seat: &Seat,
+    ) -> Result<bool> {
+        if let Some(worker) = seat.worker() {
+            record.task.worker = Some(worker.into());
+            let note = record.note(record.actor.name(), "task.handed", format!("to {worker}"));
+            self.ledger.audit(change, note)?;
+        } else if self.workers_for(change, record)?.is_some() {
+            return Ok(false);
+        }
+        record.task.status = Status::InProgress;
+        Ok(true)
+    }
+
+    /// The workers' queue if there is one, unless the task's next step has to be taken here. Planning
+    /// is such a step, so no worker waits for a build, and nobody for a worker to hear that nothing covers it.
+    fn workers_for(&self, view: &impl View, record: &Record) -> Result<Option<&Dispatch>> {
+        let Record { request, task, pinned, .. } = record;
+        let (Some(dispatch), Some(_)) = (self.tasks.dispatch.get(), pinned) else {
+            return Ok(None);
+        };
         let needs_this_disk =
             request.dir.is_some() || request.project.is_some() || self.home.task(&task.id).exists();
-        // All that is left of these is to pass an answer on.
-        let is_written =
-            task.outside || record.journal(&self.ledger.read()?)?.approved_result().is_some();
-        Ok(needs_this_disk || is_written)
+        let is_answered = record.journal(view)?.approved_result().is_some();
+        Ok((!needs_this_disk && !is_answered).then_some(dispatch))
     }
 }

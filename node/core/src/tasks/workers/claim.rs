@@ -4,6 +4,7 @@ use std::{pin::pin, time::Duration};
 
 use agent::{Ending, Entry, HostError, Journal, Means, Run, RunError};
 use api::{Kind, resolve::Passage};
+use gate::SentPolicy;
 use mesh::Line;
 use protocol::VerifiedRelease;
 use secrets::Scanner;
@@ -55,7 +56,7 @@ impl Claim {
             denied: permissions.tools.iter().filter(|it| settings.denies(it)).cloned().collect(),
             has_tools,
             has_modules: modules.is_some(),
-            policies: policy.parts(),
+            policy: SentPolicy((*policy).clone()),
             brief,
             journal,
         };

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use agent::{Brief, Ending, Entry, Journal, News, RunError};
-use gate::Policy;
+use gate::SentPolicy;
 use protocol::{NodeName, Permissions, Statement};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -62,8 +62,7 @@ pub(super) struct Order {
     pub denied: BTreeSet<String>,
     pub has_tools: bool,
     pub has_modules: bool,
-    /// All of these together.
-    pub policies: Vec<Policy>,
+    pub policy: SentPolicy,
     pub brief: Option<Brief>,
     pub journal: Journal,
 }

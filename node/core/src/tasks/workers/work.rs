@@ -76,7 +76,7 @@ impl Node {
             permissions: &order.permissions,
             workspace,
             // This machine's own rules can only hold more.
-            policy: &order.policies.iter().fold(self.home.policy()?, |all, more| all.and(more)),
+            policy: &order.policy.0.and(&self.home.policy()?),
             means: Means {
                 sandbox: &self.engines.sandbox(&config),
                 keyring: &self.keyring,
