@@ -18,9 +18,9 @@ use crate::{Model, Node, Program, Redis, Reply, Result, write_files};
 
 const TASKS: usize = 120;
 const AT_ONCE: usize = 4;
-const THINKING: Duration = Duration::from_millis(500);
-/// Each takes twenty seconds.
-const MOST_RUNS: usize = 5;
+const THINKING: Duration = Duration::from_secs(1);
+/// Each takes forty seconds.
+const MOST_RUNS: usize = 3;
 
 pub(super) fn measure(
     program: &Program,

@@ -22,12 +22,15 @@ use super::{
 use crate::{
     Error, Node, Result,
     daemon::{Log, report},
+    home::Config,
     lock,
     tasks::run::remove_folder,
 };
 
 const PULSE: Duration = Duration::from_secs(2);
 const TRY_AGAIN: Duration = Duration::from_millis(500);
+/// Each run has a stream, and a connection carries only so many.
+const MOST_AT_ONCE: usize = 200;
 const STARTING: &str = "it is starting";
 
 pub(crate) struct Shift {
@@ -123,7 +126,7 @@ impl Node {
         let mut troubles = shift.trouble.subscribe();
         loop {
             let (trouble, folders) = (troubles.borrow_and_update().clone(), self.folders());
-            let at_once = self.home.config().unwrap_or_default().tasks.at_once.get();
+            let at_once = at_once(&self.home.config().unwrap_or_default());
             line.send(&Pulse { at_once, trouble, folders }).await?;
             let now: Terms = line.receive().await?;
             for task in now.needless.iter().map(Uuid::to_string) {
@@ -166,8 +169,7 @@ impl Node {
             }
             shift.note(Ok(()));
             // The node's own tasks come first.
-            let slot =
-                self.tasks.slots.take(u64::MAX, Priority::Low, config.tasks.at_once.get()).await;
+            let slot = self.tasks.slots.take(u64::MAX, Priority::Low, at_once(&config)).await;
             if taken.is_empty() {
                 taken = tickets.take(self.me()).await?;
             }
@@ -176,4 +178,8 @@ impl Node {
             }
         }
     }
+}
+
+fn at_once(config: &Config) -> usize {
+    config.tasks.at_once.get().min(MOST_AT_ONCE)
 }
