@@ -20,12 +20,12 @@ use crate::{Error, Node, Result, tasks::record::Record};
 pub(crate) struct Claim {
     pub(super) worker: Enrolled,
     pub(in crate::tasks) has_model: bool,
-    line: Line,
+    line: Box<Line>,
 }
 
 impl Claim {
     pub(super) fn new(worker: Enrolled, has_model: bool, line: Line) -> Self {
-        Self { worker, has_model, line }
+        Self { worker, has_model, line: Box::new(line) }
     }
 
     pub(in crate::tasks) fn name(&self) -> &str {
