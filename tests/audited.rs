@@ -25,8 +25,8 @@ const CHANGE_NOTHING: [&str; 9] = [
     "resolve",
 ];
 
-/// The tests of lessons and of ingest look for their entries: those need a model, and this takes no JSON.
-const ELSEWHERE: [&str; 3] = ["memory/forget", "memory/keep", "ingest/{source}"];
+/// They need a model or a queue, or take no JSON, so the tests of their own subjects look for their entries.
+const ELSEWHERE: &[&str] = &["ingest/{source}", "memory/forget", "memory/keep", "workers/invite", "workers/join", "workers/leave", "workers/remove"];
 
 struct Audited<'a> {
     world: &'a World,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::command::{breaks_a_rule, check_pattern};
 use crate::{Reason, Threshold};
@@ -31,7 +31,7 @@ struct RawPolicy {
     rules: Option<Vec<AddedRule>>,
 }
 
-#[derive(Debug, PartialEq, Eq, Deserialize)]
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct AddedRule {
     pub(crate) name: String,
@@ -78,6 +78,27 @@ fn lines<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
 
 fn destructive() -> Reason {
     Reason::DestructiveAction
+}
+
+/// A policy on its way from the node that has checked it to a worker. It may be the sum of several
+/// files, so it is read back whole, without the limits of one.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SentPolicy(#[serde(with = "Whole")] pub Policy);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Policy")]
+struct Whole {
+    stop_at: Option<Threshold>,
+    #[serde(serialize_with = "unshare", deserialize_with = "share")]
+    rules: Vec<Arc<AddedRule>>,
+}
+
+fn unshare<S: Serializer>(rules: &[Arc<AddedRule>], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(rules.iter().map(Arc::as_ref))
+}
+
+fn share<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Arc<AddedRule>>, D::Error> {
+    Ok(Vec::deserialize(from)?.into_iter().map(Arc::new).collect())
 }
 
 /// What is wrong with a rule.

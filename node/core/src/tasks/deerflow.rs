@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use agent::{
     Brief, Workflow,
-    deerflow::{Bundles, Engagement, Fault, Use},
+    deerflow::{Bundles, Engagement, Fault, Settings, Use},
 };
 use api::Kind;
 use protocol::{Digest, ReleaseKey, SkillName, VerifiedRelease};
@@ -12,7 +12,7 @@ use store::records::{Table, View};
 use tokio::time::{sleep, timeout};
 
 use super::record::{Record, load_all};
-use crate::{Error, Node, Result, audit::Note, bundles::Among, catalog, home::Config, library};
+use crate::{Actor, Error, Node, Result, audit::Note, bundles::Among, catalog, home::Config, library};
 
 /// The numbers of the tasks that may have threads there.
 const TASKS: Table<u64, u64> = Table::new("deerflow.tasks");
@@ -24,6 +24,20 @@ const SOON: Duration = Duration::from_secs(30);
 const LATER: Duration = Duration::from_secs(15 * 60);
 
 impl Node {
+    /// The DeerFlow that answers the prompts of `actor`'s tasks on that release.
+    pub(super) fn deerflow_for<'a>(
+        &self,
+        actor: &Actor,
+        key: &ReleaseKey,
+        config: &'a Config,
+    ) -> Result<Option<&'a Settings>> {
+        // Whether DeerFlow has tools of its own shows only once it has used one.
+        let Some(settings) = config.deerflow.as_ref().filter(|_| !actor.is_demo()) else {
+            return Ok(None);
+        };
+        Ok(self.is_among(&self.pinned(key)?, &settings.bundles)?.then_some(settings))
+    }
+
     /// What DeerFlow is told for this task, if the owner has it run there. It is put on record
     /// first, so that whatever is sent can be taken back.
     pub(super) async fn brief_for_deerflow(
@@ -33,13 +47,8 @@ impl Node {
         workflow: &Workflow,
         config: &Config,
     ) -> Result<Option<Brief>> {
-        // Whether DeerFlow has tools of its own shows only once it has used one.
-        let Some(settings) = config.deerflow.as_ref().filter(|_| !record.actor.is_demo()) else {
-            return Ok(None);
-        };
-        if !workflow.has_prompts() || !self.is_among(release, &settings.bundles)? {
-            return Ok(None);
-        }
+        let settings = self.deerflow_for(&record.actor, &release.key(), config)?;
+        let Some(settings) = settings.filter(|_| workflow.has_prompts()) else { return Ok(None) };
         self.online().map_err(|error| error.about("DeerFlow calls back for its tools"))?;
         let (key, skill) = (release.key(), self.skill_name(&release.key()));
         self.ledger.change(|change| {

@@ -50,7 +50,8 @@ impl Node {
             }
         };
         let config = self.home.config()?;
-        let has_model = !config.models.is_empty();
+        // A worker may have one.
+        let has_model = !config.models.is_empty() || self.tasks.dispatch.get().is_some();
         let (plan, resolution) = match plan {
             Plan::None if has_model => self.in_conversation(record, resolution)?,
             plan => (plan, resolution),
