@@ -25,8 +25,8 @@ const CHANGE_NOTHING: [&str; 9] = [
     "resolve",
 ];
 
-/// It needs a model, so the test of lessons looks for its entry.
-const ELSEWHERE: [&str; 1] = ["memory/keep"];
+/// They need a model or a chat, so the tests of lessons and of pairing look for their entries.
+const ELSEWHERE: [&str; 3] = ["memory/keep", "channels/pair", "channels/unpair"];
 
 struct Audited<'a> {
     world: &'a World,

@@ -15,8 +15,8 @@ use crate::{
 };
 
 const PAGES: [&str; 4] = ["/", "/bundles", "/tasks", "/account"];
-const ADMIN_PAGES: [&str; 6] =
-    ["/review", "/friends", "/agents", "/audit", "/users", "/bundles/build"];
+const ADMIN_PAGES: [&str; 7] =
+    ["/review", "/friends", "/agents", "/channels", "/audit", "/users", "/bundles/build"];
 const FROM_A_SCRIPT: &str = "X-CSRF-Token: none\r\n";
 
 struct Reply {
@@ -224,5 +224,22 @@ fn what_a_step_printed_is_shown_only_to_a_reviewer() -> Result<()> {
     assert_eq!(call(&node, &route, &Value::Null)?.1["data"]["actions"][0], step("42\n"));
     assert_eq!(call_as(&asker, &node, &route, &Value::Null)?.1["actions"][0], step(""));
     assert!(matches!(call_as(&other, &node, &route, &Value::Null)?.0, 403 | 404));
+    Ok(())
+}
+
+#[test]
+fn a_sender_is_paired_and_removed_with_no_terminal() -> Result<()> {
+    let world = World::new()?;
+    let (node, code) = crate::channels::with_stranger(&world)?;
+    let (session, named) = (Session::owner(&node)?, format!("code={code}"));
+    assert_has(&session.get(&node, "/")?.body, r#"href="/channels""#);
+    assert_has(&session.get(&node, "/channels")?.body, &format!(r#"name="code" value="{code}""#));
+    assert_eq!(
+        session.post(&node, "/do/channel/pair", &format!("{named}&reviewer=true"))?.status,
+        200
+    );
+    assert_has(&session.get(&node, "/channels")?.body, ">Reviewer<");
+    assert_eq!(session.post(&node, "/do/channel/unpair", &named)?.status, 200);
+    assert!(!session.get(&node, "/channels")?.body.contains(&code));
     Ok(())
 }

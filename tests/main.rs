@@ -6,6 +6,7 @@ mod ask;
 mod at_login;
 mod audited;
 mod bundles;
+mod channels;
 mod circles;
 mod config;
 mod crowd;

@@ -64,6 +64,12 @@ impl Limits {
     pub const GRANTS_PER_FRIEND: Limit = Limit::new(64, "grants taken from one friend", "64");
     /// Bytes of a JSON request.
     pub const REQUEST: Limit = Limit::new(MIB, "a JSON request", "1 MiB");
+    /// Bytes of the body of a webhook.
+    pub const WEBHOOK: Limit = Limit::new(MIB, "a webhook's body", "1 MiB");
+    /// Bytes of what a channel calls a sender, a room or a conversation.
+    pub const CHANNEL_ID: Limit = Limit::new(256, "an id in a channel", "256 bytes");
+    /// Bytes of one reply of a channel's service.
+    pub const CHANNEL_REPLY: Limit = Limit::new(16 * MIB, "a service's reply", "16 MiB");
     /// Bytes of an intent or a command.
     pub const INTENT: Limit = Limit::new(64 * KIB, "an intent or a command", "64 KiB");
     /// Bytes of what a coding agent sends to `gate hook`, which has the text of a file to write.

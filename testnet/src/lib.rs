@@ -12,6 +12,7 @@ mod node;
 mod playground;
 mod program;
 mod service;
+pub mod signing;
 mod topology;
 
 pub use bench::{Figure, Suite, bench};

@@ -4,6 +4,7 @@ mod agents;
 mod at_login;
 mod audit;
 mod bundles;
+mod channels;
 mod chat;
 mod config;
 mod contents;
@@ -123,6 +124,9 @@ pub(crate) enum ApiCommand {
     /// Make and revoke tokens for colleagues, CI and outside agents
     #[command(subcommand)]
     Token(tokens::Command),
+    /// See how chats, brokers, trackers and webhooks stand, and pair who may ask there
+    #[command(subcommand)]
+    Channel(channels::Command),
     /// Invite strangers to try this node, and see what they use
     #[command(subcommand)]
     Demo(demo::Command),
@@ -183,6 +187,7 @@ impl ApiCommand {
             Self::Evaluate(command) => command.run(api).await,
             Self::Module(command) => command.run(api).await,
             Self::Token(command) => command.run(api).await,
+            Self::Channel(command) => command.run(api).await,
             Self::Demo(command) => command.run(api).await,
             Self::Trust(command) => command.run(api).await,
             Self::Doctor => doctor::run(api).await,

@@ -59,6 +59,9 @@ pub(crate) enum Command {
         /// The size of that catalog
         #[arg(long, value_name = "N", default_value_t = 100_000, requires = "mesh", value_parser = clap::value_parser!(u32).range(1..200_000))]
         manifests: u32,
+        /// Measure how soon a webhook is acknowledged instead
+        #[arg(long, group = "suite")]
+        channels: bool,
         /// Measure `gate hook` instead, beside `cc-safety-net` on the PATH
         #[arg(long, group = "suite")]
         hook: bool,
@@ -176,6 +179,7 @@ impl Command {
                 docs,
                 mesh,
                 manifests,
+                channels,
                 hook,
                 network,
                 quality,
@@ -195,6 +199,7 @@ impl Command {
                     None if let Some(sets) = claims => Suite::Claims(sets),
                     None if mesh => Suite::Mesh { manifests: manifests as usize },
                     None if api => Suite::Api { records },
+                    None if channels => Suite::Channels,
                     None if hook => Suite::Hook,
                     None if network => Suite::Network,
                     None if tasks => Suite::Tasks,

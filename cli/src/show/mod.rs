@@ -1,6 +1,7 @@
 //! Replies as text for people.
 
 mod bundles;
+mod channels;
 mod config;
 mod contents;
 mod doctor;
@@ -15,8 +16,8 @@ use console::{Alignment, Term, measure_text_width, pad_str, style, truncate_str}
 use serde::Serialize;
 
 pub(crate) use self::{
-    bundles::*, config::*, contents::*, doctor::*, factory::*, friends::*, installs::*, nodes::*,
-    tasks::*, users::*,
+    bundles::*, channels::*, config::*, contents::*, doctor::*, factory::*, friends::*,
+    installs::*, nodes::*, tasks::*, users::*,
 };
 
 /// Columns under a header. On a terminal, the last one is cut to fit.

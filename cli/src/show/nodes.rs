@@ -4,7 +4,7 @@ use api::{access::Token, status::Status};
 use console::style;
 use testnet::{Figure, Line};
 
-use super::{count, fields, indent, moment, table};
+use super::{count, fields, indent, moment, table, word};
 
 pub(crate) fn status(status: &Status) -> String {
     let state = match status.pid {
@@ -22,6 +22,7 @@ pub(crate) fn status(status: &Status) -> String {
             count(left, "text waits", "texts wait")
         ),
     };
+    let channels = status.channels.iter().map(|(name, state)| format!("{name} {}", word(state)));
     let facts = fields([
         ("id", status.id.clone()),
         ("home", status.home.clone()),
@@ -29,6 +30,7 @@ pub(crate) fn status(status: &Status) -> String {
         ("api", status.api.clone()),
         ("search", search),
         ("friends", format!("{}{connected}", status.friends)),
+        ("channels", Vec::from_iter(channels).join(", ")),
         (
             "holds",
             holds.map(|holds| format!("{holds}; see `bundlefabric gate list`")).unwrap_or_default(),

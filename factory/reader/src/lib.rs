@@ -27,4 +27,6 @@ pub use skipped::{Reason, Skipped};
 pub use source::{Reading, read};
 pub use stamp::Stamp;
 pub use walk::{Found, Selection, Walk, WalkError, walk};
-pub use web::{AddressError, AddressPolicy, Fetched, Reach, Site, SiteError, Snapshot, fetch};
+pub use web::{
+    AddressError, AddressPolicy, Fetched, Reach, Site, SiteError, Snapshot, fetch, retry_after,
+};

@@ -94,7 +94,8 @@ impl Running<'_> {
     }
 
     fn judge(&self, effect: &Effect) -> Assessment {
-        let read_outside = self.log.journal().has_read_outside();
+        let read_outside =
+            self.run.policy.distrusts_intent() || self.log.journal().has_read_outside();
         let Some(workspace) = &self.run.workspace else { return Assessment::default() };
         let context =
             Context { read_outside, policy: self.run.policy, ..workspace.context(self.run.intent) };

@@ -9,7 +9,7 @@ pub struct Event {
     /// Where to resume. It rises with each event that is stored; the others repeat the last one.
     pub id: u64,
     pub kind: EventKind,
-    /// The id of a task or an audit entry, the `ref` of a bundle, or the name of a friend.
+    /// The id of a task or an audit entry, the `ref` of a bundle, or the name of a friend or a channel.
     pub subject: String,
 }
 
@@ -61,6 +61,9 @@ pub enum EventKind {
     TransferFinished,
     #[serde(rename = "transfer.failed")]
     TransferFailed,
+    /// It went up or down, has a notice to send, or a sender or room waits, was paired or unpaired.
+    #[serde(rename = "channel.changed")]
+    ChannelChanged,
     #[serde(rename = "audit.appended")]
     AuditAppended,
 }

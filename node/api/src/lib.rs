@@ -22,6 +22,7 @@ pub mod audit;
 pub mod auth;
 pub mod bundles;
 mod call;
+pub mod channels;
 mod client;
 pub mod config;
 pub mod contents;

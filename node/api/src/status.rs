@@ -1,9 +1,11 @@
 //! The node itself.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::Done;
+use crate::{Done, channels::ChannelState};
 
 calls! {
     GET "/api" GetInfo => Info, for Demo;
@@ -53,6 +55,9 @@ pub struct Status {
     pub connected: usize,
     /// Tasks that wait for a person.
     pub holds: usize,
+    /// By name.
+    #[serde(default)]
+    pub channels: BTreeMap<String, ChannelState>,
     /// What needs the owner: a fault in a file, or a followed bundle that waits for consent.
     pub warnings: Vec<String>,
 }

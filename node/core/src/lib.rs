@@ -8,6 +8,7 @@ mod activity;
 mod audit;
 mod bundles;
 mod catalog;
+pub mod channels;
 mod daemon;
 mod derived;
 mod doctor;

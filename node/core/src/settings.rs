@@ -82,7 +82,11 @@ impl Node {
             // The entry first, so that no change of the gate or of a model goes unrecorded.
             self.ledger.note(note).map(|()| edited)
         })?;
+        self.notice_channels();
         let mut setting = self.setting(key)?;
+        if setting.notes.is_empty() {
+            setting.notes.extend(self.channel_fault(key));
+        }
         if self.mesh.get().is_some() && READ_AT_START.contains(&outline::top(key)) {
             setting.notes.push("it takes effect when the daemon next starts".into());
         }

@@ -52,6 +52,8 @@ impl Node {
         let (unconfirmed, orphaned) = (friends.iter().filter_map(unconfirmed), orphaned(&viewer)?);
         let of_trust = retired.into_iter().chain(unconfirmed).chain(orphaned);
         let of_bundles = damaged.chain(wordy).chain(followed).chain(self.mirror_warning(&viewer)?);
+        let channels = self.all_channels()?;
+        let of_bundles = of_bundles.chain(channels.iter().flat_map(crate::channels::warnings));
         let status = Status {
             name: config.name(self.me()).to_string(),
             id: NodeId(self.me()).to_string(),
@@ -72,6 +74,7 @@ impl Node {
                 .count(),
             connected: friends.iter().filter(|friend| friend.state == Presence::Connected).count(),
             holds: tasks::holds(&viewer.view)?,
+            channels: channels.iter().map(|it| (it.name.clone(), it.state)).collect(),
             warnings: unknown.chain(fault).chain(of_trust).chain(of_bundles).collect(),
         };
         Ok(if actor.is_guest() { for_guest(status) } else { status })

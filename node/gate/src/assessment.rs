@@ -107,6 +107,8 @@ pub struct Threshold(u8);
 pub struct ThresholdError(i64);
 
 impl Threshold {
+    pub(crate) const FOR_CHANNEL: Self = Self(45);
+
     /// Whether `assessment` must wait for a person.
     pub fn stops(self, assessment: &Assessment) -> bool {
         assessment.score() >= self.0

@@ -22,6 +22,7 @@ const MAX_BYTES: usize = 400;
 pub struct Policy {
     stop_at: Option<Threshold>,
     rules: Vec<Arc<AddedRule>>,
+    distrusts_intent: bool,
 }
 
 #[derive(Deserialize)]
@@ -104,7 +105,18 @@ enum Fault {
 }
 
 impl Policy {
-    pub(crate) const NONE: &Self = &Self { stop_at: None, rules: Vec::new() };
+    pub(crate) const NONE: &Self =
+        &Self { stop_at: None, rules: Vec::new(), distrusts_intent: false };
+
+    /// For a task that came through a channel: it is held from 45, and its intent is untrusted input.
+    pub fn for_channel() -> Self {
+        Self { distrusts_intent: true, ..Threshold::FOR_CHANNEL.into() }
+    }
+
+    /// Whether the task counts as having read text from strangers before its first action.
+    pub fn distrusts_intent(&self) -> bool {
+        self.distrusts_intent
+    }
 
     /// The rules of both, and the lower threshold.
     #[must_use]
@@ -112,6 +124,7 @@ impl Policy {
         Self {
             stop_at: self.stop_at.into_iter().chain(other.stop_at).min(),
             rules: [&self.rules[..], &other.rules].concat(),
+            distrusts_intent: self.distrusts_intent || other.distrusts_intent,
         }
     }
 
@@ -127,7 +140,7 @@ impl Policy {
 
 impl From<Threshold> for Policy {
     fn from(stop_at: Threshold) -> Self {
-        Self { stop_at: Some(stop_at), rules: Vec::new() }
+        Self { stop_at: Some(stop_at), ..Self::default() }
     }
 }
 
@@ -150,7 +163,7 @@ impl TryFrom<RawPolicy> for Policy {
             })?;
             Ok(rule)
         });
-        Ok(Self { stop_at, rules: checked.collect::<Result<_, String>>()? })
+        Ok(Self { stop_at, rules: checked.collect::<Result<_, String>>()?, ..Self::default() })
     }
 }
 
@@ -187,7 +200,7 @@ impl AddedRule {
 }
 
 fn check_examples(rule: &Arc<AddedRule>) -> Result<(), Fault> {
-    let alone = Policy { stop_at: None, rules: vec![rule.clone()] };
+    let alone = Policy { rules: vec![rule.clone()], ..Policy::default() };
     if let Some(missed) = rule.matches.iter().find(|it| !breaks_a_rule(it, &alone)) {
         return Err(Fault::Misses(missed.clone()));
     }

@@ -4,6 +4,7 @@ mod call;
 mod events;
 mod files;
 mod guard;
+mod hooks;
 mod local;
 pub mod mcp;
 mod metrics;

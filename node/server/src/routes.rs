@@ -17,15 +17,16 @@ use node::{Actor, Node};
 
 use crate::{
     call::{UseCase, handle, reply},
-    events, files, guard, local, mcp, openapi,
+    events, files, guard, hooks, local, mcp, openapi,
     traffic::{self, Traffic},
 };
 
 /// All that the daemon serves.
-pub(crate) fn daemon_router(node: Node, traffic: Arc<Traffic>) -> Router {
+pub(crate) fn daemon_router(node: Node, traffic: Arc<Traffic>, channels: channels::Hub) -> Router {
     let more = mcp::routes(node.clone()).merge(traffic.metrics.routes());
     let api = router(node.clone(), more);
     let pages = dashboard::routes(node.clone(), local::client(api.clone(), ""), api.clone())
+        .merge(hooks::routes(channels))
         .route_layer(middleware::from_fn_with_state(node, guard::host_and_origin));
     // Last, so that it is around every route and every guard.
     api.merge(pages).layer(middleware::from_fn_with_state(traffic, traffic::watch))
@@ -153,6 +154,9 @@ fn routes() -> Routes {
         .add(Node::redeem_demo_invite)
         .add(Node::demo_stats)
         .add(Node::demo_user)
+        .add(Node::list_channels)
+        .add(Node::pair)
+        .add(Node::unpair)
         .add(Node::list_tokens)
         .add(Node::create_token)
         .add(Node::revoke_token)

@@ -27,11 +27,12 @@ pub async fn serve(node: Node) -> Result<(), Error> {
     // A reply that waits to be coalesced costs more than the call.
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let stopping = node.clone();
-    let router = daemon_router(node.clone(), traffic);
+    let channels = channels::Hub::new(node.clone());
+    let router = daemon_router(node.clone(), traffic, channels.clone());
     let serving = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>())
         .with_graceful_shutdown(async move { stopping.stopping().await });
     let out_of_time = async {
-        node.stopping().await;
+        channels.keep_until(node.stopping()).await;
         tokio::time::sleep(GRACE).await;
     };
     let served = tokio::select! {

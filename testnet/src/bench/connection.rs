@@ -25,6 +25,12 @@ impl Connection {
         Ok(Self { stream: BufReader::new(stream), headers, head: String::new(), body: Vec::new() })
     }
 
+    /// Replaces the headers that follow `Host`.
+    pub(super) fn set_credential(&mut self, credential: &str) {
+        let host = self.headers.lines().next().unwrap_or_default();
+        self.headers = format!("{host}\r\n{credential}\r\n");
+    }
+
     /// Makes a request such as `GET /api`, which must succeed.
     pub(super) fn call(&mut self, route: &str, body: &str) -> Result<()> {
         self.send(route, body)?;

@@ -1,6 +1,7 @@
 //! Timings of whole processes, as a user feels them, beside the tools that do the same job.
 
 mod api;
+mod channels;
 mod claims;
 mod commands;
 mod connection;
@@ -40,6 +41,8 @@ pub enum Suite {
     Quality(PathBuf),
     /// Vectors for the documents in this folder, and search on a large node.
     Search(PathBuf),
+    /// How soon a webhook is acknowledged.
+    Channels,
     /// `gate hook`, beside the hook of cc-safety-net.
     Hook,
     /// Tasks and conversations, with a model that answers at once.
@@ -80,6 +83,7 @@ pub fn bench(program: &Program, runs: usize, suite: Suite) -> Result<Vec<Figure>
         Suite::Tasks => tasks::measure(program, folder, runs, &mut samples)?,
         Suite::Commands(set) => commands::measure(folder, &set, &mut samples)?,
         Suite::Api { records } => api::measure(program, folder, records, runs, &mut samples)?,
+        Suite::Channels => channels::measure(program, folder, runs, &mut samples)?,
         Suite::Hook => hook::measure(program, folder, runs, &mut samples)?,
         Suite::Network => network::measure(program, folder, runs, &mut samples)?,
         Suite::Mesh { manifests } => mesh::measure(program, folder, manifests, runs, &mut samples)?,

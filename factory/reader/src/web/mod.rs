@@ -20,6 +20,7 @@ mod tests;
 pub(crate) use self::scope::stem;
 pub use self::{
     failure::SiteError,
+    pace::retry_after,
     policy::{AddressError, AddressPolicy},
     single::{Fetched, fetch},
     site::{Reach, Site},

@@ -36,7 +36,7 @@ impl Pace {
 }
 
 /// Reads a `Retry-After`, which is seconds or a date.
-pub(super) fn retry_after(value: &str, now: SystemTime) -> Option<Duration> {
+pub fn retry_after(value: &str, now: SystemTime) -> Option<Duration> {
     let date = || httpdate::parse_http_date(value).ok();
     let seconds = value.parse().ok().map(Duration::from_secs);
     seconds.or_else(|| Some(date()?.duration_since(now).unwrap_or_default()))

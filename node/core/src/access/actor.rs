@@ -4,13 +4,14 @@ use api::{Call, Kind, access::Rank, users::User};
 use protocol::Openness;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::{Error, Result, channels::Address};
 
 pub(super) const OWNER: &str = "owner";
 /// How the names of users and of the holders of tokens start. No other name has a colon, so none
 /// can pass for another kind.
 pub(super) const USER: &str = "user:";
 pub(super) const HOLDER: &str = "token:";
+const CHANNEL: &str = "channel:";
 
 /// Whoever makes a call. The audit log names them.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -21,6 +22,9 @@ pub struct Actor {
     /// The id of the session, if they have signed in.
     #[serde(skip)]
     pub(super) session: Option<String>,
+    /// Where they wrote, if they ask through a channel.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    channel: Option<Box<Address>>,
 }
 
 /// A name never comes to mean another, and a user stays the same in every session and role.
@@ -34,7 +38,7 @@ impl Eq for Actor {}
 
 impl Actor {
     fn new(name: impl Into<String>, rank: impl Into<Rank>) -> Self {
-        Self { name: name.into(), rank: rank.into(), session: None }
+        Self { name: name.into(), rank: rank.into(), session: None, channel: None }
     }
 
     /// Whoever makes a call that needs no token.
@@ -59,7 +63,32 @@ impl Actor {
         Self::new(format!("{HOLDER}{}", token.name), token.scope)
     }
 
-    /// `owner`, `token:NAME` or `user:NAME`.
+    /// A guest who sees only the bundles of that channel.
+    pub(crate) fn of_channel(at: Address) -> Self {
+        let name = format!("{CHANNEL}{}", at.who());
+        Self { channel: Some(at.into()), ..Self::new(name, Rank::User) }
+    }
+
+    /// A reviewer in their direct chat, for one decision.
+    pub(crate) fn reviewer_at(at: &Address) -> Self {
+        Self::new(format!("{CHANNEL}{}", at.who()), Rank::Admin)
+    }
+
+    pub(crate) fn channel(&self) -> Option<&Address> {
+        self.channel.as_deref()
+    }
+
+    /// What the gate adds for their tasks.
+    pub(crate) fn policy(&self) -> gate::Policy {
+        self.channel().map(|_| gate::Policy::for_channel()).unwrap_or_default()
+    }
+
+    /// Whether the owner's knowledge modules are offered to their tasks.
+    pub(crate) fn has_modules(&self) -> bool {
+        !self.is_demo() && self.channel.is_none()
+    }
+
+    /// `owner`, `token:NAME`, `user:NAME` or `channel:NAME/SENDER`.
     pub fn name(&self) -> &str {
         &self.name
     }

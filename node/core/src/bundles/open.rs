@@ -75,11 +75,18 @@ impl Node {
         self.viewer()?.describe(&listed.key())
     }
 
+    /// The only releases that a guest sees. None for anyone else.
+    pub(super) fn open_to(&self, view: &impl View, actor: &Actor) -> Result<Option<Arc<Pins>>> {
+        match actor.channel() {
+            Some(at) => self.reach_of(at).map(Some),
+            None => actor.needs_open().map(|least| self.opened.at_least(view, least)).transpose(),
+        }
+    }
+
     /// Refuses to go on with a release whose bundle was closed to `actor` after their task chose it.
     pub(crate) fn check_open(&self, actor: &Actor, release: &VerifiedRelease) -> Result<()> {
-        let Some(least) = actor.needs_open() else { return Ok(()) };
         let (view, sources) = (self.ledger.read()?, &release.manifest().fused_from);
-        let open = self.opened.at_least(&view, least)?;
+        let Some(open) = self.open_to(&view, actor)? else { return Ok(()) };
         // A fusion that was made for the task is never installed, and is as open as its sources.
         let is_fused_of_open = release.public_key == self.me()
             && !Listed::unlisted(&view, release)?.installed

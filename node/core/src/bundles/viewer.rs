@@ -47,8 +47,8 @@ impl Node {
     pub(crate) fn viewer_in(&self, actor: &Actor, project: Option<&Path>) -> Result<Viewer> {
         let project = project.map(|path| self.allowed_path(actor, path)).transpose()?;
         let viewer = self.viewer()?;
-        let pins = match actor.needs_open() {
-            Some(least) => Some(self.opened.at_least(&viewer.view, least)?),
+        let pins = match self.open_to(&viewer.view, actor)? {
+            Some(open) => Some(open),
             None => project.map(|project| self.projects.pins(project)).transpose()?,
         };
         Ok(Viewer { pins, is_guest: actor.is_guest(), ..viewer })
@@ -56,6 +56,13 @@ impl Node {
 }
 
 impl Viewer {
+    /// The same, seeing only what is installed.
+    pub(crate) fn of_installed(self) -> Result<Self> {
+        let releases = library::all(&self.view)?.into_iter().map(|it| it.release);
+        let pins = releases.map(|release| (release.bundle.clone(), release)).collect();
+        Ok(Self { pins: Some(Arc::new(pins)), ..self })
+    }
+
     pub(crate) fn pins(&self) -> Option<&Arc<Pins>> {
         self.pins.as_ref()
     }

@@ -115,6 +115,7 @@ impl Node {
     async fn keep_house(self) {
         loop {
             report(self.trust.notice_edits());
+            self.notice_channels();
             self.uploads.expire();
             self.meanings.rest();
             self.blobs.rest().await;

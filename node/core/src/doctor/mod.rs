@@ -41,7 +41,7 @@ impl Node {
             self.check_meaning(),
             self.check_tools(&config.tools)
         );
-        [models, meaning, tools].concat()
+        [models, meaning, tools, self.check_channels()].concat()
     }
 
     fn check_daemon(&self) -> Checkup {

@@ -66,6 +66,9 @@ pub(crate) struct Config {
     pub sandbox: sandbox::Settings,
     #[serde(deserialize_with = "or_default")]
     pub tools: agent::outside::Settings,
+    /// As written, since each is read by itself.
+    #[serde(deserialize_with = "or_default")]
+    pub channels: BTreeMap<String, Value>,
     gate: Option<GateSettings>,
     search: Option<SearchSettings>,
     #[serde(flatten)]

@@ -4,7 +4,8 @@ use agent::{Entry, Held};
 use api::{
     Kind,
     tasks::{
-        Approve, Check, GateStatus, ListHolds, Outcome, Reject, Review, Status, Task, Verdict,
+        Approve, Check, GateStatus, GetTask, ListHolds, Outcome, Reject, Review, Status, Task,
+        Verdict,
     },
 };
 use data_encoding::HEXLOWER;
@@ -74,7 +75,13 @@ impl Node {
 
     /// Releases one hold, once. The task goes on; this returns when it ends or is held again.
     pub async fn approve(&self, actor: &Actor, Approve { review }: Approve) -> Result<Task> {
-        let record = self.rule_on(actor, &review, "gate.approved", |change, record| {
+        let id = self.release(actor, &review)?;
+        self.task(actor, GetTask { id, wait: true }).await
+    }
+
+    /// The same without waiting. It gives the task's id.
+    pub(crate) fn release(&self, actor: &Actor, review: &Review) -> Result<String> {
+        let record = self.rule_on(actor, review, "gate.approved", |change, record| {
             let gate = &mut record.task.gate;
             gate.status = GateStatus::Open;
             (gate.approved_by, gate.approved_at) =
@@ -83,7 +90,7 @@ impl Node {
             record.append(change, &Entry::Approved)
         })?;
         self.wake(record.lane());
-        self.task_for(actor, &record, true).await
+        Ok(record.task.id)
     }
 
     /// Refuses a hold, which ends its task.

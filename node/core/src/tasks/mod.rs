@@ -26,11 +26,12 @@ use api::{
         CancelTask, CreateTask, GetTask, ListTasks, Outcome, RetryTask, Status, Task, UpdateTask,
     },
 };
+use store::records::Change;
 
 use self::record::Record;
 pub(crate) use self::{
     index::{held_since, holds},
-    record::{any, index_all, is_seen_by, pinned, whole_id},
+    record::{any, author, index_all, is_seen_by, pinned, whole_id},
     scheduler::Scheduler,
     settings::TaskSettings,
     stats::all_days,
@@ -41,7 +42,17 @@ use crate::{
 
 impl Node {
     /// Records a task and starts it. All that can be found wrong at once is refused at once.
-    pub async fn create_task(&self, actor: &Actor, mut call: CreateTask) -> Result<Task> {
+    pub async fn create_task(&self, actor: &Actor, call: CreateTask) -> Result<Task> {
+        self.create_task_and(actor, call, |_, _| Ok(())).await
+    }
+
+    /// The same, with `also`, which is given the task's id, in the transaction that records it.
+    pub(crate) async fn create_task_and(
+        &self,
+        actor: &Actor,
+        mut call: CreateTask,
+        also: impl FnOnce(&Change, &str) -> Result<()>,
+    ) -> Result<Task> {
         check_title(&call.title)?;
         for path in call.dir.iter().chain(&call.project) {
             self.allowed_path(actor, path)?;
@@ -66,6 +77,7 @@ impl Node {
             access::count_task(change, actor)?;
             let record = Record::create(change, actor, call)?;
             check_intent(record.task.intent())?;
+            also(change, &record.task.id)?;
             // The log outlives the task and may be handed to others, so it does not hold the intent.
             self.ledger.audit(change, record.note(actor.name(), "task.created", String::new()))?;
             Ok(record)

@@ -18,7 +18,7 @@ use super::{
     index::{self, Trait},
     stats,
 };
-use crate::{Actor, Error, Result, audit::Note, feed};
+use crate::{Actor, Error, Result, audit::Note, channels, feed};
 
 /// By number, which is the order they were made in.
 const TASKS: Table<u64, Record> = Table::new("tasks");
@@ -197,6 +197,9 @@ impl Record {
             Some(before) if self.has_ended() && !before.has_ended() => EventKind::TaskEnded,
             Some(_) => EventKind::TaskChanged,
         };
+        if let EventKind::TaskHeld | EventKind::TaskEnded = kind {
+            channels::announce(change, &self.actor, &self.task)?;
+        }
         feed::record(change, kind, &self.task.id)?;
         Ok(self.task.clone())
     }
@@ -333,6 +336,11 @@ pub(crate) fn any(view: &impl View) -> Result<bool> {
 /// The id of the one task whose id starts with `id`.
 pub(crate) fn whole_id(view: &impl View, id: &str) -> Result<String> {
     Ok(Record::find(view, id)?.task.id)
+}
+
+/// Who made the task.
+pub(crate) fn author(view: &impl View, id: &str) -> Result<Actor> {
+    Ok(Record::find(view, id)?.actor)
 }
 
 pub(crate) fn is_seen_by(view: &impl View, id: &str, actor: &Actor) -> Result<bool> {

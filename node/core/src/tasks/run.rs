@@ -107,6 +107,7 @@ impl Node {
             None => None,
         };
         let policy = self.home.policy()?.and(&policy(&self.blobs, &release).await?);
+        let policy = policy.and(&record.actor.policy());
         let has_tools = !permissions.tools.is_empty() && (brief.is_some() || workflow.uses_tools());
         let run = Run {
             host: &TaskHost { node: self, record, release: key, models },
@@ -118,7 +119,7 @@ impl Node {
             means: Means {
                 sandbox: &self.engines.sandbox(&config),
                 keyring: &self.keyring,
-                modules: (!is_demo).then_some(&self.modules),
+                modules: record.actor.has_modules().then_some(&self.modules),
                 settings: &config.tools,
                 connections,
             },

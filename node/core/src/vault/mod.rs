@@ -95,6 +95,7 @@ impl Node {
             self.keyring.learn_vault();
             self.meanings.forget_keys();
             self.engines.forget_keys();
+            self.channels.forget_keys();
             Ok(())
         })
     }

@@ -6,6 +6,7 @@ mod audit;
 mod build;
 mod bundle;
 mod bundles;
+mod channels;
 mod consent;
 mod contents;
 mod entrance;
@@ -29,6 +30,7 @@ pub(crate) fn routes() -> Router<Site> {
         .merge(build::routes())
         .merge(bundle::routes())
         .merge(bundles::routes())
+        .merge(channels::routes())
         .merge(consent::routes())
         .merge(contents::routes())
         .merge(entrance::routes())

@@ -5,6 +5,7 @@ use api::{
     agents::ListAgents,
     audit::ListAudit,
     auth::{GetMe, Me},
+    channels::ListChannels,
     status::GetStatus,
     tasks::ListHolds,
     trust::ListFriends,
@@ -24,6 +25,7 @@ pub(crate) enum Section {
     Friends,
     Tasks,
     Agents,
+    Channels,
     Audit,
     People,
     Account,
@@ -58,6 +60,7 @@ impl Page {
         let status = visit.call(GetStatus {}).await.unwrap_or_default();
         let me = visit.call(GetMe {}).await.ok();
         let holds = if visit.can::<ListHolds>() { status.holds } else { 0 };
+        let has_channels = visit.can::<ListChannels>() && !status.channels.is_empty();
         let entries = [
             (Section::Ask, "/", "Ask", Icon::Speech, true),
             (Section::Review, "/review", "Review", Icon::Shield, visit.can::<ListHolds>()),
@@ -65,6 +68,7 @@ impl Page {
             (Section::Friends, "/friends", "Friends", Icon::Mesh, visit.can::<ListFriends>()),
             (Section::Tasks, "/tasks", "Tasks", Icon::List, true),
             (Section::Agents, "/agents", "Agents", Icon::Chip, visit.can::<ListAgents>()),
+            (Section::Channels, "/channels", "Channels", Icon::Send, has_channels),
             (Section::Audit, "/audit", "Audit", Icon::Scroll, visit.can::<ListAudit>()),
             (Section::People, "/users", "Users", Icon::Person, visit.can::<ListUsers>()),
         ];

@@ -14,6 +14,7 @@ use api::{
     Call, Error, Kind,
     access::Rank,
     auth::{ChangePassword, Enter, Login},
+    channels::HOOKS,
     demo::Redeem,
 };
 use axum::{
@@ -74,6 +75,8 @@ impl Traffic {
         match actor.map(Actor::rank) {
             Some(Rank::Owner) => Ok(()),
             _ if signs_in => self.limits.sign_in.spend(Caller::at(visit)),
+            // A service sends all its users' messages from a few addresses.
+            _ if visit.route == HOOKS => self.limits.token_requests.spend(Caller::at(visit)),
             None if has_token => self.limits.wrong_tokens.spend(Caller::at(visit)),
             Some(Rank::Read | Rank::Agent | Rank::Publish) => {
                 self.limits.token_requests.spend(Caller::of(visit))
