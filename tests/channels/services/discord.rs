@@ -69,7 +69,7 @@ fn talk(mock: &Mock, socket: &mut Socket) -> Result<()> {
                 };
                 socket.send(json!({"op": 0, "t": kind, "s": from + 1, "d": ready}))?;
                 state.greetings.push(heard);
-                next = Some(from);
+                (next, state.acknowledged) = (Some(from), from);
             }
             _ if std::mem::take(&mut state.cuts) => return Ok(()),
             _ => {}
