@@ -93,7 +93,7 @@ fn an_outward_effect_of_a_channels_task_counts_as_after_untrusted_input() -> Res
     world.workflow(&["git push origin main"])?;
     world.write("job/manifest.yaml", "id: job\ndescription: Count failed logins.\n")?;
     desk.node.ok(&["add", "job"])?;
-    desk.node.ok(&["config", "set", "channels.it.bundles", "[job]"])?;
+    desk.node.ok(&["config", "set", "channels.it.bundles", "job"])?;
     chat.say(&desk, &Said::by(ASKER, "count failed logins"))?;
     chat.mock().wait_for(ASKER, "waits for a person")?;
     let held = desk.tasks()?.remove(0);

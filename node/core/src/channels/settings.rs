@@ -113,7 +113,12 @@ impl Settings {
         let mut keys = written.as_object().cloned().ok_or("it needs keys, such as `kind`")?;
         let shared = ["bundles", "room_bundles", "allow", "rooms", "per_minute"];
         let shared = shared.iter().filter_map(|key| keys.remove_entry(*key));
-        let shared = Map::from_iter(shared.filter(|(_, value)| !value.is_null()));
+        let shared = Map::from_iter(shared.filter_map(|(key, value)| match value {
+            Value::Null => None,
+            // A list of one needs no brackets.
+            one if !one.is_array() && key != "per_minute" => Some((key, vec![one].into())),
+            value => Some((key, value)),
+        }));
         let rules = serde_path_to_error::deserialize(shared).map_err(|it| it.to_string())?;
         let service = Service::deserialize(keys).map_err(|it| it.to_string())?;
         service.check()?;
