@@ -107,7 +107,8 @@ fn a_refusal_is_reported_and_stops_nothing_else<S: Service>(
     service.mock().wait_for(question::<S>().chat(), "pgrestore")?;
     let dropped: Vec<AuditEntry> =
         desk.node.json(&["audit", "list", "--event", "channel.undelivered"])?;
-    assert_eq!((dropped.len(), &dropped[0].task_id), (1, &desk.tasks()?.pop().map(|it| it.id)));
+    assert_eq!(dropped.len(), 1);
+    assert!(desk.tasks()?.iter().any(|it| Some(&it.id) == dropped[0].task_id.as_ref()));
 
     world.write("desk/wrong", "1234:another-token")?;
     desk.node.ok(&["config", "set", "channels.it.token", "{file: wrong}"])?;

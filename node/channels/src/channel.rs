@@ -42,7 +42,7 @@ pub(crate) enum Arrival {
     Messages(Vec<Message>),
     /// One message, whose sender wants to know its task.
     Request {
-        message: Message,
+        message: Box<Message>,
         waits: bool,
     },
     /// The service tries the address, and wants this back.

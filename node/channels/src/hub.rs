@@ -81,7 +81,7 @@ impl Hub {
             Arrival::Messages(messages) => {
                 inbox.store(messages).await.map(|()| Acknowledgement::Stored)?
             }
-            Arrival::Request { message, waits } => match self.node.receive(name, message).await? {
+            Arrival::Request { message, waits } => match self.node.receive(name, *message).await? {
                 Some(task) => Acknowledgement::Task(self.node.word_of(&task, waits).await?),
                 None => Acknowledgement::Stored,
             },

@@ -97,7 +97,7 @@ impl Channel for Webhook {
             text: body.text,
             ..Message::default()
         };
-        Ok(Arrival::Request { message, waits: hook.query("wait") == "true" })
+        Ok(Arrival::Request { message: message.into(), waits: hook.query("wait") == "true" })
     }
 
     fn parts(&self, letter: &Letter) -> Vec<String> {
