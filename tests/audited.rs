@@ -25,8 +25,18 @@ const CHANGE_NOTHING: [&str; 9] = [
     "resolve",
 ];
 
-/// They need a model or a queue, or take no JSON, so the tests of their own subjects look for their entries.
-const ELSEWHERE: &[&str] = &["ingest/{source}", "memory/forget", "memory/keep", "workers/invite", "workers/join", "workers/leave", "workers/remove"];
+/// They need a model, a chat or a queue, or take no JSON, so the tests of their own subjects look for their entries.
+const ELSEWHERE: &[&str] = &[
+    "channels/pair",
+    "channels/unpair",
+    "ingest/{source}",
+    "memory/forget",
+    "memory/keep",
+    "workers/invite",
+    "workers/join",
+    "workers/leave",
+    "workers/remove",
+];
 
 struct Audited<'a> {
     world: &'a World,

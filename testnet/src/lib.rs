@@ -13,6 +13,7 @@ mod playground;
 mod program;
 mod redis;
 mod service;
+pub mod signing;
 mod topology;
 
 pub use bench::{Figure, Suite, bench};

@@ -4,7 +4,7 @@ use api::{access::Token, status::Status};
 use console::style;
 use testnet::{Figure, Line};
 
-use super::{count, fields, indent, moment, table};
+use super::{count, fields, indent, moment, table, word};
 
 pub(crate) fn status(status: &Status) -> String {
     let state = match status.pid {
@@ -25,6 +25,7 @@ pub(crate) fn status(status: &Status) -> String {
     let workers =
         (status.workers > 0).then(|| format!("{}, {} ready", status.workers, status.workers_ready));
     let front = status.front.as_ref().map(|it| format!("{}, as {}", it.name, it.worker));
+    let channels = status.channels.iter().map(|(name, state)| format!("{name} {}", word(state)));
     let facts = fields([
         ("id", status.id.clone()),
         ("home", status.home.clone()),
@@ -34,6 +35,7 @@ pub(crate) fn status(status: &Status) -> String {
         ("friends", format!("{}{connected}", status.friends)),
         ("workers", workers.unwrap_or_default()),
         ("works for", front.unwrap_or_default()),
+        ("channels", Vec::from_iter(channels).join(", ")),
         (
             "holds",
             holds.map(|holds| format!("{holds}; see `bundlefabric gate list`")).unwrap_or_default(),

@@ -1,9 +1,11 @@
 //! The node itself.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Done, workers::Front};
+use crate::{Done, channels::ChannelState, workers::Front};
 
 calls! {
     GET "/api" GetInfo => Info, for Demo;
@@ -60,6 +62,9 @@ pub struct Status {
     pub workers_ready: usize,
     /// Set if this node is a worker.
     pub front: Option<Front>,
+    /// By name.
+    #[serde(default)]
+    pub channels: BTreeMap<String, ChannelState>,
     /// What needs the owner: a fault in a file, or a followed bundle that waits for consent.
     pub warnings: Vec<String>,
 }

@@ -44,7 +44,7 @@ impl Node {
             self.check_tools(&config.tools),
             self.check_workers(config.queue.as_ref())
         );
-        [models, Vec::from_iter(deerflow), meaning, tools, workers].concat()
+        [models, Vec::from_iter(deerflow), meaning, tools, workers, self.check_channels()].concat()
     }
 
     fn check_daemon(&self) -> Checkup {

@@ -72,6 +72,9 @@ pub(crate) struct Config {
     #[serde(deserialize_with = "or_default")]
     pub tools: agent::outside::Settings,
     pub deerflow: Option<agent::deerflow::Settings>,
+    /// As written, since each is read by itself.
+    #[serde(deserialize_with = "or_default")]
+    pub channels: BTreeMap<String, Value>,
     gate: Option<GateSettings>,
     search: Option<SearchSettings>,
     #[serde(flatten)]

@@ -12,7 +12,9 @@ use store::records::{Table, View};
 use tokio::time::{sleep, timeout};
 
 use super::record::{Record, load_all};
-use crate::{Actor, Error, Node, Result, audit::Note, bundles::Among, catalog, home::Config, library};
+use crate::{
+    Actor, Error, Node, Result, audit::Note, bundles::Among, catalog, home::Config, library,
+};
 
 /// The numbers of the tasks that may have threads there.
 const TASKS: Table<u64, u64> = Table::new("deerflow.tasks");

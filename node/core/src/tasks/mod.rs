@@ -29,12 +29,12 @@ use api::{
         CancelTask, CreateTask, GetTask, ListTasks, Outcome, RetryTask, Status, Task, UpdateTask,
     },
 };
-use store::records::View;
+use store::records::{Change, View};
 
 use self::record::Record;
 pub(crate) use self::{
     index::{held_since, holds},
-    record::{any, index_all, is_seen_by, pinned, whole_id},
+    record::{any, author, index_all, is_seen_by, pinned, whole_id},
     scheduler::Scheduler,
     settings::TaskSettings,
     stats::all_days,
@@ -47,15 +47,17 @@ use crate::{
 impl Node {
     /// Records a task and starts it. All that can be found wrong at once is refused at once.
     pub async fn create_task(&self, actor: &Actor, call: CreateTask) -> Result<Task> {
-        self.create_task_for(actor, actor, call).await
+        self.create_task_for(actor, actor, call, |_, _| Ok(())).await
     }
 
-    /// The task is `actor`'s and has their rights, and the audit log names the `caller`.
-    async fn create_task_for(
+    /// The task is `actor`'s and has their rights, and the audit log names the `caller`. `also` is
+    /// given the task's id, in the transaction that records it.
+    pub(crate) async fn create_task_for(
         &self,
         caller: &Actor,
         actor: &Actor,
         mut call: CreateTask,
+        also: impl FnOnce(&Change, &str) -> Result<()>,
     ) -> Result<Task> {
         check_title(&call.title)?;
         for path in call.dir.iter().chain(&call.project) {
@@ -81,6 +83,7 @@ impl Node {
             access::count_task(change, actor)?;
             let record = Record::create(change, actor, call)?;
             check_intent(record.task.intent())?;
+            also(change, &record.task.id)?;
             // The log outlives the task and may be handed to others, so it does not hold the intent.
             let whose = (actor != caller).then(|| format!("for {}", actor.name()));
             let note = record.note(caller.name(), "task.created", whose.unwrap_or_default());
@@ -187,7 +190,7 @@ impl Node {
                 true => access::as_now(&self.ledger.read()?, &record.actor)?,
                 false => actor.clone(),
             };
-            return self.create_task_for(actor, &author, again).await;
+            return self.create_task_for(actor, &author, again, |_, _| Ok(())).await;
         }
         self.enqueue(std::slice::from_ref(&record))?;
         self.wake(record.lane());
