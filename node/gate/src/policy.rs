@@ -92,6 +92,7 @@ struct Whole {
     stop_at: Option<Threshold>,
     #[serde(serialize_with = "unshare", deserialize_with = "share")]
     rules: Vec<Arc<AddedRule>>,
+    distrusts_intent: bool,
 }
 
 fn unshare<S: Serializer>(rules: &[Arc<AddedRule>], to: S) -> Result<S::Ok, S::Error> {
