@@ -41,6 +41,7 @@ pub struct Brief {
     pub is_complex: bool,
     pub budget: Budget,
     /// Set if DeerFlow thinks in place of the node's own models.
+    #[serde(skip)]
     pub deerflow: Option<Engagement>,
 }
 
