@@ -38,7 +38,7 @@ struct Desk {
 }
 
 impl Desk {
-    /// `settings` are added to `bundles: [ops]`.
+    /// Unless `settings` say otherwise, `ops` answers, also in rooms.
     fn open(world: &World, settings: Value) -> Result<Self> {
         let node = world.daemon("desk")?;
         world.bundle("ops", "1.0.0", BACKUPS)?;
@@ -56,7 +56,8 @@ impl Desk {
     }
 
     fn configure(&self, name: &str, settings: Value) -> Result<()> {
-        let settings = merged(json!({"bundles": ["ops"]}), settings).to_string();
+        let settings =
+            merged(json!({"bundles": ["ops"], "room_bundles": ["ops"]}), settings).to_string();
         Ok(self.node.ok(&["config", "set", &format!("channels.{name}"), &settings]).map(drop)?)
     }
 

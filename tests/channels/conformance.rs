@@ -1,11 +1,14 @@
 //! What every hosted service must do, and then what is peculiar to each.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::{
+    fs,
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use anyhow::{Context, Result};
 use api::{audit::AuditEntry, channels::ChannelState};
 use serde_json::{Value, json};
-use testnet::{Ending, Model, Reply};
+use testnet::{Ending, Model, Reply, wait_until};
 
 use super::{Desk, RESTORE, SECRET, TOKEN, mock::Trouble::*, services::*};
 use crate::world::{HOW_TO_RESTORE, World, assert_has, files_with};
@@ -204,6 +207,31 @@ fn telegram_is_told_its_webhook_and_a_group_is_heard_only_when_it_addresses_the_
     }
     assert_eq!(Vec::from_iter(desk.tasks()?.into_iter().map(|it| it.title)), ["mine"]);
     Ok(())
+}
+
+#[test]
+fn a_message_that_redaction_takes_past_the_limit_is_refused_and_blocks_no_other() -> Result<()> {
+    let (world, telegram) = (World::new()?, Telegram::<false>::start()?);
+    let desk = Desk::of(&world, &telegram, allowing_ann())?;
+    telegram.say(&desk, &Said::by(ANN, &format!("{TOKEN} ").repeat(3_000)))?;
+    telegram.mock().wait_for(ANN, "64 KiB")?;
+    telegram.say(&desk, &Said::by(ANN, HOW_TO_RESTORE))?;
+    telegram.mock().wait_for(ANN, "pgrestore").map(drop)
+}
+
+#[test]
+fn discord_loses_no_message_that_comes_while_the_config_is_broken() -> Result<()> {
+    let (world, discord) = (World::new()?, Discord::start()?);
+    let desk = Desk::of(&world, &discord, allowing_ann())?;
+    let (home, event) = (desk.node.home(), discord.event(&question::<Discord>()));
+    let config = fs::read_to_string(home.join("config.yaml"))?;
+    fs::write(home.join("config.yaml"), "channels: [")?;
+    discord.mock().state().events.push(event);
+    let is_logged = || files_with(&home, "channel it is down").is_ok_and(|it| !it.is_empty());
+    wait_until("the fault is logged", || Ok(is_logged().then_some(())))?;
+    fs::write(home.join("config.yaml"), config)?;
+    discord.mock().wait_for(ANN, "pgrestore")?;
+    desk.wait_for(ChannelState::Up).map(drop)
 }
 
 #[test]

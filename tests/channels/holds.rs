@@ -5,10 +5,10 @@ use api::{
     audit::AuditEntry,
     tasks::{Outcome, Reason, Task},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 use testnet::{Model, Reply};
 
-use super::{Desk, RESTORE, services::*};
+use super::{Desk, RESTORE, merged, services::*};
 use crate::world::{HOW_TO_RESTORE, RUN_JOB, World, assert_has, refusal};
 
 const OWNER: u64 = 5;
@@ -84,6 +84,28 @@ fn a_reviewer_hears_of_the_owners_own_holds_for_as_long_as_they_are_one() -> Res
     let code = desk.contact("9")?.code;
     assert_has(&refusal(&desk.node, &["channel", "pair", &code, "--reviewer"])?, "direct chat");
     Ok(())
+}
+
+#[test]
+fn a_message_that_a_reviewer_forwards_decides_nothing() -> Result<()> {
+    fn check(chat: &impl Service, pointer: &str, mark: Value) -> Result<()> {
+        let world = World::new()?;
+        let desk = Desk::of(&world, chat, json!({}))?;
+        desk.meet(chat, OWNER, &["--reviewer"])?;
+        world.workflow(&[r#"rm -rf "$DIR""#])?;
+        desk.node.ok(&["add", "job"])?;
+        let held: Task = desk.node.json_exiting(4, RUN_JOB)?;
+        let mut event = chat.event(&Said::by(OWNER, &format!("reject {}", hold_of(&held)?)));
+        let message = event.pointer_mut(pointer).context("it has a message")?;
+        *message = merged(message.take(), mark);
+        chat.deliver(&desk, event)?;
+        assert_eq!(desk.node.status()?.holds, 1);
+        chat.mock().wait_for(OWNER, "decides nothing").map(drop)
+    }
+    let origin = json!({"type": "hidden_user", "date": 1, "sender_user_name": "Sender"});
+    check(&Telegram::<true>::start()?, "/message", json!({"forward_origin": origin}))?;
+    let first = "/entry/0/changes/0/value/messages/0";
+    check(&WhatsApp::start()?, first, json!({"context": {"forwarded": true}}))
 }
 
 #[test]

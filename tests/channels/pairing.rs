@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use api::{audit::AuditEntry, bundles::State, channels::ChannelState};
-use serde_json::json;
+use serde_json::{Value, json};
 use testnet::{Model, Reply};
 
-use super::{Desk, RESTORE, mock::Trouble, services::*};
+use super::{Desk, RESTORE, merged, mock::Trouble, services::*};
 use crate::world::{BACKUPS, HOW_TO_RESTORE, World, assert_has, files_with, refusal};
 
 type Chat = Telegram<true>;
@@ -59,6 +59,42 @@ fn a_room_needs_pairing_of_its_own_and_may_have_other_bundles() -> Result<()> {
     chat.mock().wait_for(8, "I don't know you yet")?;
     assert_eq!(desk.tasks()?.len(), 3);
     Ok(())
+}
+
+#[test]
+fn no_bundle_answers_in_a_chats_room_until_it_is_named_for_rooms() -> Result<()> {
+    let (world, chat) = (World::new()?, Chat::start()?);
+    let desk = Desk::of(&world, &chat, json!({"allow": [7], "room_bundles": null}))?;
+    chat.say(&desk, &Said::by(7, "hello").within(70))?;
+    desk.pair("70", &[])?;
+    chat.say(&desk, &Said::by(7, HOW_TO_RESTORE).within(70))?;
+    chat.mock().wait_for(70, "has no bundles")?;
+    assert!(desk.tasks()?.is_empty());
+    assert_has(&desk.channel()?.warnings.concat(), "channels.it.room_bundles");
+    Ok(())
+}
+
+#[test]
+fn a_trackers_bundles_answer_in_private_and_only_its_room_bundles_in_public() -> Result<()> {
+    fn check(tracker: &impl Service, within: &str, publicity: Value) -> Result<()> {
+        let world = World::new()?;
+        let rules = json!({"allow": [7], "rooms": ["*"], "room_bundles": null});
+        let desk = Desk::of(&world, tracker, rules)?;
+        let ask_in_public = || {
+            let mut event = tracker.event(&Said::by(7, HOW_TO_RESTORE).within(71));
+            event[within] = merged(event[within].take(), publicity.clone());
+            tracker.deliver(&desk, event)
+        };
+        tracker.say(&desk, &Said::by(7, HOW_TO_RESTORE).within(70))?;
+        tracker.mock().wait_for(70, "pgrestore")?;
+        ask_in_public()?;
+        tracker.mock().wait_for(71, "has no bundles")?;
+        desk.node.ok(&["config", "set", "channels.it.room_bundles", "ops"])?;
+        ask_in_public()?;
+        tracker.mock().wait_for(71, "pgrestore").map(drop)
+    }
+    check(&GitHub::start()?, "repository", json!({"private": false}))?;
+    check(&Linear::start()?, "data", json!({"syncedWith": [{"service": "github"}]}))
 }
 
 #[test]

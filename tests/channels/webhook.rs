@@ -118,6 +118,26 @@ fn the_answer_goes_signed_to_the_reply_url_until_it_is_taken_and_is_no_question_
     Ok(())
 }
 
+#[test]
+fn answers_that_the_receiver_keeps_refusing_hold_up_no_other() -> Result<()> {
+    let receiver =
+        Mock::default().serve(|mock, request| match request.json["reply_to"].as_str() {
+            Some("good") => {
+                reply(200, mock.state().post("all", &request.body, &request.json).into())
+            }
+            _ => reply(422, Value::Null),
+        })?;
+    let world = World::new()?;
+    let desk = desk(&world, json!({"reply_url": receiver.url}))?;
+    // More in one conversation than are read at once, then more alone than are sent at once.
+    for number in 0..300 {
+        let body = json!({"text": "hello", "conversation": (number < 260).then_some("stuck")});
+        assert_eq!(send(&desk, "?wait=true", &format!("bad{number}"), &body.to_string())?.0, 200);
+    }
+    send(&desk, "", "good", &question())?;
+    receiver.wait_for("all", "pgrestore").map(drop)
+}
+
 /// The documented site, but for its TLS, which the test of events covers.
 #[test]
 #[ignore = "needs nginx"]

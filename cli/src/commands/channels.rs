@@ -37,7 +37,7 @@ impl Command {
                 let exit = out.data(&paired, |it| format!("paired {}", show::contact(it)))?;
                 if paired.is_room {
                     out.note(
-                        "all who can read that room will see answers from the channel's bundles",
+                        "all who can read that room will see the answers; name their bundles under `room_bundles`",
                     );
                 }
                 Ok(exit)

@@ -29,7 +29,7 @@ pub(crate) enum Retry {
 }
 
 /// Pauses that double while something keeps failing.
-#[derive(Default)]
+#[derive(Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Backoff(u32);
 
 impl Fault {

@@ -39,7 +39,8 @@ impl<'a> Postman<'a> {
         let Inbox { node, name } = self.inbox;
         let mut news = pin!(node.channel_news().ready_chunks(256));
         let (mut busy, mut growing) = (HashSet::<String>::new(), HashSet::<String>::new());
-        let (mut rounds, mut failing) = (FuturesUnordered::new(), HashMap::new());
+        let (mut rounds, mut failing) =
+            (FuturesUnordered::new(), HashMap::<String, Backoff>::new());
         loop {
             let letters = node.letters(name);
             let is_unknown = letters.is_err();
@@ -52,6 +53,9 @@ impl<'a> Postman<'a> {
                 due.push(draft);
                 must_wait
             });
+            // Chats that keep failing must not take every turn.
+            failing.retain(|chat, _| due.iter().any(|it| it.to.place.chat == *chat));
+            due.sort_by_key(|it| failing.get(&it.to.place.chat).copied());
             for letter in due {
                 let chat = &letter.to.place.chat;
                 if busy.len() < AT_ONCE && busy.insert(chat.clone()) {

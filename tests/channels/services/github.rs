@@ -34,7 +34,7 @@ impl Service for GitHub {
         let now = Timestamp::now();
         json!({
             "action": "created",
-            "repository": {"id": said.chat(), "full_name": "example/repository"},
+            "repository": {"id": said.chat(), "full_name": "example/repository", "private": true},
             "issue": {"id": 5, "number": said.chat(), "title": "An issue", "body": null, "user": user, "created_at": now},
             "comment": {"id": said.id, "body": said.after("@helper"), "user": user, "created_at": now},
         })

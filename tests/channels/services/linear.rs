@@ -51,7 +51,7 @@ fn answer(mock: &Mock, request: Request) -> Response {
     if request.route != "POST /graphql"
         || request.header("authorization") != format!("Bearer {TOKEN}")
     {
-        return error(401, "AUTHENTICATION_ERROR", "Authentication required, not authenticated");
+        return error(401, "authentication error", "Authentication required, not authenticated");
     }
     if text(&request.json["query"]).contains("viewer") {
         return reply(200, json!({"data": {"viewer": {"id": "1", "displayName": "helper"}}}));
@@ -61,10 +61,10 @@ fn answer(mock: &Mock, request: Request) -> Response {
         Some(Trouble::RateLimit) => {
             let reset = Timestamp::now().as_millisecond() + 1 + 1_000 * LIMIT_SECONDS.cast_signed();
             let headers = format!("x-ratelimit-requests-reset: {reset}\r\n");
-            (400, headers, error(400, "RATELIMITED", "Rate limit exceeded").2)
+            (400, headers, error(400, "ratelimited", "Rate limit exceeded").2)
         }
-        Some(Trouble::Outage) => reply(503, Value::Null),
-        Some(Trouble::Refusal) => error(200, "INPUT_ERROR", "Entity not found: Issue"),
+        Some(Trouble::Outage) => error(200, "lock timeout", "Lock timeout"),
+        Some(Trouble::Refusal) => error(200, "invalid input", "Entity not found: Issue"),
         None => {
             let id = state.post(&text(&input["issueId"]), &text(&input["body"]), input).to_string();
             reply(200, json!({"data": {"commentCreate": {"comment": {"id": id}}}}))
@@ -72,6 +72,6 @@ fn answer(mock: &Mock, request: Request) -> Response {
     }
 }
 
-fn error(status: u16, code: &str, message: &str) -> Response {
-    reply(status, json!({"errors": [{"message": message, "extensions": {"code": code}}]}))
+fn error(status: u16, kind: &str, message: &str) -> Response {
+    reply(status, json!({"errors": [{"message": message, "extensions": {"type": kind}}]}))
 }

@@ -12,7 +12,7 @@ use twilight_gateway::{ConfigBuilder, Intents, Message as Frame, Shard, ShardId,
 use super::in_chat;
 use crate::{
     channel::{Channel, Inbox},
-    fault::{Fault, Retry},
+    fault::{Backoff, Fault, Retry},
     json::Fields,
     text::{DISCORD, addressed},
     web::{Web, expected},
@@ -83,13 +83,11 @@ impl Channel for Discord {
                 }
             };
             match event["t"].text() {
-                "MESSAGE_CREATE" => inbox.store(message(&event["d"], &bot)).await?,
-                "READY" | "RESUMED" => {
-                    bot = event["d"]["user"].party("username").unwrap_or(bot);
-                    inbox.up(&format!("@{}, on the gateway", bot.name));
-                }
-                _ => {}
+                "MESSAGE_CREATE" => store(inbox, message(&event["d"], &bot)).await,
+                "READY" | "RESUMED" => bot = event["d"]["user"].party("username").unwrap_or(bot),
+                _ => continue,
             }
+            inbox.up(&format!("@{}, on the gateway", bot.name));
         }
         Err(Fault::soon("the gateway has closed"))
     }
@@ -125,6 +123,15 @@ impl Channel for Discord {
 
     fn streams(&self) -> bool {
         true
+    }
+}
+
+/// The gateway sends nothing twice, so a message is kept until the node can take it.
+async fn store(inbox: &Inbox, message: Option<Message>) {
+    let mut backoff = Backoff::default();
+    while let Err(error) = inbox.store(message.clone()).await {
+        inbox.down(&error.to_string());
+        tokio::time::sleep(backoff.after(Retry::Soon)).await;
     }
 }
 

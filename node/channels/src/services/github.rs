@@ -65,7 +65,8 @@ impl Forge for GitHub {
             let chat = format!("{}/issues/{}", room.name, issue["number"].as_u64()?);
             let place = Place { chat, thread: None, message: new["id"].id() };
             let (author, issue) = (new["user"].party("login")?, issue_text(issue, "body"));
-            Some(Writing { author, room, place, issue, comment })
+            let is_public = payload["repository"]["private"] != true;
+            Some(Writing { author, room, is_public, place, issue, comment })
         };
         Ok(writing())
     }

@@ -31,17 +31,20 @@ impl Linear {
     async fn call(&self, query: &str, variables: Value) -> Result<Value, Fault> {
         let mut reply =
             self.0.post("/graphql", &json!({"query": query, "variables": variables})).await?;
-        let retry = match reply.json["errors"][0]["extensions"]["code"].text() {
-            _ if reply.status.is_success() && reply.json["errors"].is_null() => {
-                return Ok(reply.json.get_mut("data").map(Value::take).unwrap_or_default());
-            }
-            "RATELIMITED" => {
+        if reply.status.is_success() && reply.json["errors"].is_null() {
+            return Ok(reply.json.get_mut("data").map(Value::take).unwrap_or_default());
+        }
+        // Linear's SDK goes by the type, and its manual by the code.
+        let error = &reply.json["errors"][0]["extensions"];
+        let retry = match (error["type"].text(), error["code"].text()) {
+            ("ratelimited", _) | (_, "RATELIMITED") => {
                 let reset =
                     reply.header("x-ratelimit-requests-reset").and_then(|it| it.parse().ok());
                 let left = milliseconds(reset).map(|at| Timestamp::now().duration_until(at));
                 Some(Retry::Limited(reply.retry_after().or(left.and_then(|it| it.try_into().ok()))))
             }
-            "AUTHENTICATION_ERROR" => Some(Retry::Unauthorized),
+            ("authentication error", _) | (_, "AUTHENTICATION_ERROR") => Some(Retry::Unauthorized),
+            ("internal error" | "lock timeout" | "network error", _) => Some(Retry::Soon),
             _ => None,
         };
         Err(reply.fault(retry, "/errors/0/message"))
@@ -93,6 +96,8 @@ fn writing(payload: &Value) -> Option<Writing> {
     Some(Writing {
         author: payload["actor"].party("name")?,
         room: Party { id: issue["teamId"].id()?, name: issue["team"]["name"].text().into() },
+        // A thread that is synced also shows in another service, such as a public repository.
+        is_public: data["syncedWith"].is_object() || !data["syncedWith"].items().is_empty(),
         place: Place { chat: issue["id"].id()?, thread, message: data["id"].id() },
         issue: issue_text(issue, "description"),
         comment,

@@ -81,5 +81,5 @@ fn in_chat(sender: Party, room: Option<Party>, place: Place, text: String) -> Op
     let thread = place.thread.as_ref().map(|thread| format!("/{thread}")).unwrap_or_default();
     let conversation = Some(format!("{}{thread}", place.chat));
     let id = format!("{}/{}", place.chat, place.message.as_ref()?);
-    Some(Message { id, is_first: false, sender, room, place, conversation, text })
+    Some(Message { id, sender, room, place, conversation, text, ..Message::default() })
 }

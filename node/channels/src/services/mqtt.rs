@@ -98,10 +98,10 @@ impl Mqtt {
             id: format!("{device}/{}", own_id.clone().unwrap_or_else(by_packet)),
             is_first: own_id.is_none() && !publish.dup,
             sender: Party { id: device.into(), name: String::new() },
-            room: None,
             conversation: Some(thread.clone().unwrap_or_else(|| device.into())),
             place: Place { chat: device.into(), thread, message: own_id },
             text: text.into(),
+            ..Message::default()
         })
     }
 }

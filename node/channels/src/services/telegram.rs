@@ -158,6 +158,7 @@ fn message(update: &Value, bot: &Party) -> Option<Message> {
     let place = Place { chat: chat.id.clone(), thread, message: it["message_id"].id() };
     let message =
         in_chat(it["from"].party("first_name")?, (!is_direct).then_some(chat), place, text)?;
+    let is_forwarded = it["forward_origin"].is_object();
     // Each bot numbers the messages of its direct chats from 1.
-    Some(Message { id: format!("{}/{}", bot.id, message.id), ..message })
+    Some(Message { id: format!("{}/{}", bot.id, message.id), is_forwarded, ..message })
 }

@@ -32,6 +32,7 @@ pub(super) struct Writing {
     pub author: Party,
     /// The repository or the team.
     pub room: Party,
+    pub is_public: bool,
     pub place: Place,
     /// Its title and its description.
     pub issue: String,
@@ -59,7 +60,7 @@ impl<F: Forge> Tracker<F> {
     /// With a `mention`, the token may be a person's own, and they may ask. An answer mentions
     /// nobody, so the node still never answers itself.
     async fn message(&self, writing: Writing) -> Result<Option<Message>, Fault> {
-        let Writing { author, room, place, issue, comment } = writing;
+        let Writing { author, room, is_public, place, issue, comment } = writing;
         let mention = match &self.mention {
             Some(mention) => mention.clone(),
             None => match self.account().await? {
@@ -71,7 +72,8 @@ impl<F: Forge> Tracker<F> {
             return Ok(None);
         };
         // A comment with nothing but the mention asks about the issue.
-        Ok(in_chat(author, Some(room), place, if text.is_empty() { issue } else { text }))
+        let text = if text.is_empty() { issue } else { text };
+        Ok(in_chat(author, Some(room), place, text).map(|it| Message { is_public, ..it }))
     }
 }
 

@@ -88,7 +88,8 @@ impl Channel for Webhook {
         let message = Message {
             id: id.into(),
             place: Place {
-                chat: sender.clone(),
+                // An answer that the receiver refuses then holds up only its own conversation.
+                chat: body.conversation.clone().unwrap_or_else(|| id.into()),
                 thread: body.conversation.clone(),
                 message: Some(id.into()),
             },

@@ -107,5 +107,8 @@ fn message(it: &Value, contacts: &[Value]) -> Option<Message> {
     let name = contacts.iter().find(is_theirs).map_or("", |it| it["profile"]["name"].text()).into();
     let id = user.or(phone)?;
     let place = Place { chat: id.clone(), thread: None, message: it["id"].id() };
-    in_chat(Party { id, name }, None, place, it["text"]["body"].text().into())
+    let message = in_chat(Party { id, name }, None, place, it["text"]["body"].text().into())?;
+    let is_forwarded =
+        ["forwarded", "frequently_forwarded"].iter().any(|key| it["context"][key] == true);
+    Some(Message { is_forwarded, ..message })
 }

@@ -6,6 +6,9 @@ use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 use super::Style;
 
+/// With no bound, the indents of a nested list would grow as the square of its length.
+const DEEPEST_INDENT: usize = 8;
+
 #[derive(Default)]
 struct Spans {
     all: Vec<(Style, String)>,
@@ -66,7 +69,7 @@ impl Spans {
                 self.links.push(dest_url.into_string())
             }
             Tag::Item => {
-                let indent = "  ".repeat(self.lists.len().saturating_sub(1));
+                let indent = "  ".repeat(self.lists.len().saturating_sub(1).min(DEEPEST_INDENT));
                 let bullet = match self.lists.last_mut() {
                     Some(Some(next)) => format!("{}.", std::mem::replace(next, *next + 1)),
                     _ => "•".into(),

@@ -52,6 +52,12 @@ fn a_block_that_fits_a_message_stays_whole_and_a_longer_one_is_fenced_in_each() 
 }
 
 #[test]
+fn a_deeply_nested_list_stays_in_proportion() {
+    let nested = format!("{}end", "- ".repeat(1_000));
+    assert!(whole(&GITHUB, &nested).len() < 20 * nested.len());
+}
+
+#[test]
 fn length_is_counted_in_each_services_own_unit() {
     let faces = "😀".repeat(4_000);
     let counts = [&WHATSAPP, &TELEGRAM, &SLACK].map(|dialect| dialect.parts(&faces).len());

@@ -99,8 +99,15 @@ impl Node {
             contacts: contacts.collect(),
             kind,
         };
-        if let Ok(settings) = settings {
-            let mut named = [settings.bundles(false), settings.bundles(true)].concat();
+        if let Ok(Settings { service, rules, .. }) = settings {
+            let has_rooms = !rules.rooms.is_empty()
+                || channel.contacts.iter().any(|it| it.is_room && it.paired_at.is_some());
+            if service.is_chat() && has_rooms && rules.room_bundles.is_none() {
+                channel.warnings.push(format!(
+                    "it answers in no room until `channels.{name}.room_bundles` names a bundle"
+                ));
+            }
+            let mut named = [rules.bundles, rules.room_bundles.unwrap_or_default()].concat();
             named.sort_by(|a, b| str::cmp(a, b));
             named.dedup();
             let (pins, faults) = self.installed(&viewer, &named)?;
@@ -130,7 +137,7 @@ impl Node {
     }
 
     /// A service's own words may quote a token, or run on.
-    fn fit_to_show(&self, text: &str) -> String {
+    pub(super) fn fit_to_show(&self, text: &str) -> String {
         let text = self.ledger.secrets.redact(text);
         text.chars().map(|it| if it.is_control() { ' ' } else { it }).take(300).collect()
     }

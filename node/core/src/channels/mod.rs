@@ -48,6 +48,9 @@ pub struct Address {
     pub sender: String,
     /// None in a direct chat.
     room: Option<String>,
+    /// As in [`Message`].
+    #[serde(default)]
+    is_public: bool,
     pub place: Place,
     /// A webhook with no `reply_url` is sent nothing.
     takes_letters: bool,

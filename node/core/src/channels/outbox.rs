@@ -1,6 +1,8 @@
 //! What is owed to channels. A letter is written in the transaction that gives cause for it, and
 //! stays until its service has taken it.
 
+use std::collections::HashSet;
+
 use api::{
     events::EventKind,
     tasks::{GetTask, Outcome, Task, WatchTask},
@@ -18,7 +20,7 @@ use super::{
 };
 use crate::{Actor, Node, Result, audit::Note, feed, random, tasks};
 
-/// By channel, then in the order written.
+/// By channel, then in the order written. The key ends in the chat.
 const LETTERS: Table<str, Letter> = Table::new("channels.letters");
 /// The message that shows a task's answer as it grows, by the task's id.
 const DRAFTS: Table<str, String> = Table::new("channels.drafts");
@@ -67,7 +69,8 @@ impl Letter {
     }
 
     fn key(&self) -> String {
-        format!("{}/{:020}", self.to.channel, self.number.unwrap_or_default())
+        let Address { channel, place, .. } = &self.to;
+        format!("{channel}/{:020}/{}", self.number.unwrap_or_default(), place.chat)
     }
 
     fn is_stale(&self) -> bool {
@@ -130,7 +133,11 @@ pub(crate) fn announce(change: &Change, asker: &Actor, task: &Task) -> Result<()
 }
 
 pub(super) fn owed(view: &impl View, channel: &str) -> Result<usize> {
-    Ok(LETTERS.keys(view, |key| key.split('/').next() == Some(channel))?.len())
+    Ok(keys(view, channel)?.len())
+}
+
+fn keys(view: &impl View, channel: &str) -> Result<Vec<String>> {
+    Ok(LETTERS.keys(view, |key| key.split('/').next() == Some(channel))?)
 }
 
 fn first(view: &impl View, channel: &str, order: Order, limit: usize) -> Result<Vec<Letter>> {
@@ -148,11 +155,14 @@ impl Node {
         })
     }
 
-    /// The oldest letters of `channel`. Those that may no longer be sent are given up.
+    /// The oldest letter of each chat of `channel`, so that no chat's backlog hides another's.
+    /// Those that may no longer be sent are given up, which is news.
     pub fn letters(&self, channel: &str) -> Result<Vec<Letter>> {
         let view = self.ledger.read()?;
         let (settings, mut due) = (self.channel(channel)?, Vec::new());
-        for letter in first(&view, channel, Order::Rising, BATCH)? {
+        let (keys, mut chats) = (keys(&view, channel)?, HashSet::new());
+        for key in keys.iter().filter(|key| chats.insert(key.splitn(3, '/').last())).take(BATCH) {
+            let Some(letter) = LETTERS.get(&view, key)? else { continue };
             if letter.is_stale() {
                 self.give_up(&letter, "it could not be delivered for three days")?;
             } else if !letter.may_be_sent(&view, &settings)? {
@@ -198,7 +208,7 @@ impl Node {
 
     /// Drops a letter, and says why in the audit log. A task keeps its answer.
     pub fn give_up(&self, letter: &Letter, why: &str) -> Result<()> {
-        let (actor, why) = (Actor::of_channel(letter.to.clone()), self.ledger.secrets.redact(why));
+        let (actor, why) = (Actor::of_channel(letter.to.clone()), self.fit_to_show(why));
         self.ledger.change(|change| {
             letter.remove(change)?;
             feed::record(change, EventKind::ChannelChanged, &letter.to.channel)?;
@@ -207,7 +217,7 @@ impl Node {
                 return Ok(());
             }
             tracing::warn!("a message to {} is dropped: {why}", actor.name());
-            let note = Note::new(actor.name(), "channel.undelivered", why.into());
+            let note = Note::new(actor.name(), "channel.undelivered", why);
             self.ledger.audit(change, Note { task: letter.word.task.as_deref(), ..note })
         })
     }

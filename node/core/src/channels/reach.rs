@@ -18,7 +18,7 @@ impl Node {
         if !Standing::of(&viewer.view, &settings, at)?.is_answered() {
             return Err(Error::new(Kind::Forbidden, format!("{} is no longer paired", at.who())));
         }
-        Ok(self.installed(&viewer, settings.bundles(at.room.is_some()))?.0.into())
+        Ok(self.installed(&viewer, settings.bundles(at))?.0.into())
     }
 
     /// The installed releases that `references` name, and why any of them names none. Nothing else

@@ -25,11 +25,15 @@ pub struct Message {
     pub sender: Party,
     /// None if nobody else can read it, or its answer.
     pub room: Option<Party>,
+    /// The service says that its room is read outside the owner's team.
+    pub is_public: bool,
     pub place: Place,
     /// A sender's messages with the same one run in order, and a model is told the earlier ones.
     pub conversation: Option<String>,
     /// Without the words that address the node.
     pub text: String,
+    /// Someone else has written the text.
+    pub is_forwarded: bool,
 }
 
 /// A sender or a room.
@@ -83,18 +87,22 @@ impl Node {
             Meaning::Decision { .. } if !standing.reviews(&at) => {
                 Error::invalid(words::NO_REVIEWER)
             }
+            Meaning::Decision { .. } if message.is_forwarded => Error::invalid(words::FORWARDED),
             Meaning::Decision { hold: None, .. } => Error::invalid(words::NAME_THE_HOLD),
             Meaning::Decision { approves, hold: Some(hold), reason } => {
                 let outcome = self.decide_from(&at, approves, hold, reason).await?;
                 return self.reply_with(&at, &mark, &outcome);
             }
-            Meaning::Intent if settings.bundles(at.room.is_some()).is_empty() => {
+            Meaning::Intent if settings.bundles(&at).is_empty() => {
                 Error::new(Kind::Conflict, words::NO_BUNDLES)
             }
-            Meaning::Intent => match check_intent(&message.text) {
-                Ok(()) => return self.ask_for(at, &mark, message).await.map(Some),
-                Err(error) if is_webhook || error.kind() == Kind::TooLarge => error,
-                Err(_) => Error::invalid(words::HELP),
+            Meaning::Intent if message.text.trim().is_empty() && !is_webhook => {
+                Error::invalid(words::HELP)
+            }
+            Meaning::Intent => match self.ask_for(&at, &mark, message).await {
+                // Redaction may lengthen it. Unacknowledged, it would come again ahead of all others.
+                Err(error) if error.kind() == Kind::TooLarge => error,
+                asked => return asked.map(Some),
             },
         };
         // Only a webhook has a caller who reads the reply to its request.
@@ -131,7 +139,8 @@ impl Node {
         }
     }
 
-    async fn ask_for(&self, at: Address, mark: &Mark, message: Message) -> Result<String> {
+    async fn ask_for(&self, at: &Address, mark: &Mark, message: Message) -> Result<String> {
+        check_intent(&message.text)?;
         let conversation = message.conversation.map(|name| format!("{}/{name}", at.channel));
         let call = CreateTask { conversation, ..CreateTask::asking(&message.text) };
         let actor = Actor::of_channel(at.clone());
@@ -139,7 +148,7 @@ impl Node {
             .create_task_for(&actor, &actor, call, |change, id| mark.keep(change, Some(id)))
             .await?;
         if task.waits_for.is_some() {
-            self.ledger.change(|change| notice(change, &at, words::BEHIND_A_HOLD))?;
+            self.ledger.change(|change| notice(change, at, words::BEHIND_A_HOLD))?;
         }
         Ok(task.id)
     }
@@ -192,6 +201,7 @@ impl Message {
             kind: settings.kind.clone(),
             sender: self.sender.id.clone(),
             room: self.room.as_ref().map(|room| room.id.clone()),
+            is_public: self.is_public,
             place: self.place.clone(),
             takes_letters: !matches!(settings.service, Service::Webhook { reply_url: None, .. }),
         }

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use url::Url;
 
+use super::Address;
 use crate::{Error, Node, Result, home::outline::discreet};
 
 const LONGEST_NAME: usize = 64;
@@ -131,8 +132,15 @@ impl Settings {
         self.rules.per_minute.map_or(usual, NonZeroU32::get)
     }
 
-    pub(super) fn bundles(&self, in_room: bool) -> &[Id] {
-        self.rules.room_bundles.as_ref().filter(|_| in_room).unwrap_or(&self.rules.bundles)
+    /// `bundles` are never for a chat's rooms, or for the public. A tracker has nothing but rooms,
+    /// so there they are for the private ones.
+    pub(super) fn bundles(&self, at: &Address) -> &[Id] {
+        match &self.rules.room_bundles {
+            _ if at.room.is_none() => &self.rules.bundles,
+            Some(named) => named,
+            None if self.service.is_chat() || at.is_public => &[],
+            None => &self.rules.bundles,
+        }
     }
 }
 

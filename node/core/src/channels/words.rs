@@ -7,8 +7,9 @@ use crate::Actor;
 
 pub(super) const HELP: &str =
     "Write a question as text, and I answer from my bundles, with sources.";
-pub(super) const NO_BUNDLES: &str =
-    "This channel has no bundles to answer from here. The node's owner names them under `bundles`.";
+pub(super) const NO_BUNDLES: &str = "This channel has no bundles to answer from here. \
+    The node's owner names them under `bundles`, or for a room under `room_bundles`.";
+pub(super) const FORWARDED: &str = "A forwarded message decides nothing. Write it yourself.";
 pub(super) const NO_REVIEWER: &str = "Only a reviewer decides on holds, and only in a direct chat.";
 pub(super) const NAME_THE_HOLD: &str = "Name the hold: `approve HOLD` or `reject HOLD`.";
 pub(super) const BEHIND_A_HOLD: &str = "This waits until your earlier message has been reviewed.";

@@ -95,7 +95,7 @@ fn contact(visit: &Visit, it: &Contact) -> Markup {
 fn rights(it: &Contact) -> Markup {
     html! {
         @if it.is_room {
-            p { "All who can read this room will see answers from the channel's bundles." }
+            p { "All who can read this room will see the answers. Name their bundles under “room_bundles” in config.yaml." }
             (form::check("Answer everyone in it, paired or not", "everyone", it.everyone))
         } @else {
             p { "Anyone can take any name, so ask them for the code that they were sent." }
