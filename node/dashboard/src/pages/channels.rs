@@ -49,10 +49,12 @@ fn channel(visit: &Visit, it: &Channel) -> Markup {
         section id={ "channel-" (it.name) } {
             h2 { (it.name) " " (badge(tone, word(&it.state))) }
             p.muted {
-                (it.kind) ": " (it.detail)
+                (it.kind)
+                @if it.state != ChannelState::Down { ": " (it.detail) }
                 @if !it.bundles.is_empty() { ". It answers from " (it.bundles.join(", ")) "." }
             }
-            @for warning in &it.warnings { (notice(Tone::Warn, capitalised(warning))) }
+            @if it.state == ChannelState::Down { (remark(Tone::Bad, &it.detail)) }
+            @for warning in &it.warnings { (remark(Tone::Warn, warning)) }
             @if !it.contacts.is_empty() {
                 (table(["Who", "Code", "State", "First wrote", ""], html! {
                     @for it in &it.contacts { (contact(visit, it)) }
@@ -60,6 +62,16 @@ fn channel(visit: &Visit, it: &Channel) -> Markup {
             }
         }
     }
+}
+
+/// The node's own words have keys and commands between backticks.
+fn remark(tone: Tone, text: &str) -> Markup {
+    let words = html! {
+        @for (at, part) in capitalised(text).split('`').enumerate() {
+            @if at % 2 == 1 { code { (part) } } @else { (part) }
+        }
+    };
+    notice(tone, words)
 }
 
 fn contact(visit: &Visit, it: &Contact) -> Markup {
