@@ -34,8 +34,15 @@ impl<'a> Postman<'a> {
         Self { channel, inbox, quiet_until: Instant::now().into() }
     }
 
-    /// Until the node stops.
+    /// Until it is dropped. News can break off, as when the records can't be read for a moment.
     pub(crate) async fn work(&self) {
+        loop {
+            self.follow_news().await;
+            sleep(LOOK_AGAIN).await;
+        }
+    }
+
+    async fn follow_news(&self) {
         let Inbox { node, name } = self.inbox;
         let mut news = pin!(node.channel_news().ready_chunks(256));
         let (mut busy, mut growing) = (HashSet::<String>::new(), HashSet::<String>::new());
