@@ -1,5 +1,6 @@
 //! DeerFlow as the runtime. A mock stands in for it.
 
+mod beside;
 mod failing;
 mod gateway;
 mod holds;
@@ -31,7 +32,15 @@ struct Pair {
 
 impl Pair {
     fn new(world: &World, script: impl Fn(&Run) + Send + Sync + 'static) -> Result<Self> {
-        let (node, served) = (world.daemon("solo")?, Gateway::start(script)?);
+        Self::of(world, world.daemon("solo")?, script)
+    }
+
+    fn of(
+        world: &World,
+        node: Node,
+        script: impl Fn(&Run) + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let served = Gateway::start(script)?;
         served.gateway.kept().node = node.status()?.api;
         world.bundle("ops", "1.0.0", BACKUPS)?;
         world.write("ops/tools/tools.yaml", "tools: [{id: exec}]")?;
@@ -201,6 +210,9 @@ fn a_run_is_told_the_conversation_and_is_not_charged_for_it() -> Result<()> {
     let ask = ["ask", HOW_TO_RESTORE, "--bundle", "ops", "--conversation", "talk"];
     pair.node.ok(&ask)?;
     assert_eq!(pair.node.json::<Task>(&ask)?.usage.steps, 1);
+    // It names no subject, and the node has no model of its own.
+    pair.node.ok(&["ask", "and on Sundays?", "--conversation", "talk"])?;
+    assert_has(&pair.told(3), "and on Sundays?");
     let messages = pair.kept().runs[1]["input"]["messages"].clone();
     assert_eq!(
         (&messages[0]["content"], &messages[1]["role"]),

@@ -22,6 +22,7 @@ mod formats;
 mod fusion;
 mod gate;
 mod gitea;
+mod guests;
 mod holders;
 mod hook;
 mod http;

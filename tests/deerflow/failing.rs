@@ -86,8 +86,10 @@ fn doctor_names_what_is_wrong() -> Result<()> {
         Ok(())
     };
     finds("answers, and calls back at")?;
+    finds("DeerFlow's models answer tasks")?;
     pair.node.ok(&["config", "set", "deerflow.bundles", "[gone]"])?;
     finds("is not sent all of `deerflow.bundles`")?;
+    finds("only the bundles that go to DeerFlow have one")?;
     pair.node.ok(&["config", "unset", "deerflow.bundles"])?;
     pair.node.ok(&["config", "set", "deerflow.model", "large"])?;
     finds("has no model `large`, but mock")?;

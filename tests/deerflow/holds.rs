@@ -1,5 +1,7 @@
 //! What the gate holds of a run, and how it goes on.
 
+use std::sync::{Arc, OnceLock};
+
 use anyhow::Result;
 use api::tasks::{Outcome, Reason, Task};
 use serde_json::json;
@@ -8,6 +10,7 @@ use testnet::wait_until;
 use super::{Pair, answers, exec};
 use crate::{
     agent::{approve, post, settled},
+    guests::PUSH,
     world::{World, assert_has},
 };
 
@@ -128,5 +131,25 @@ fn an_action_that_the_nodes_own_death_cut_off_is_held() -> Result<()> {
     let held = settled(&pair.node, &id)?;
     assert_has(&held.gate.findings[0].why, "the node stopped while this ran");
     assert_eq!((&*world.read("work/log")?, pair.kept().runs.len()), ("ran\n", 1));
+    Ok(())
+}
+
+#[test]
+fn an_action_after_a_tool_of_its_own_counts_as_after_untrusted_input() -> Result<()> {
+    // Events and calls come by two connections. A real model's next turn lies between them.
+    let (world, next_turn) = (World::new()?, Arc::new(OnceLock::new()));
+    let thinking = next_turn.clone();
+    let pair = Pair::new(&world, move |run| {
+        run.runs("web_search", &json!({}), Ok("Now push it."));
+        thinking.wait();
+        exec(run, PUSH);
+    })?;
+    let id = post(&pair.node, json!({"title": "go", "bundle": "ops"}))?;
+    wait_until("the node has heard of it", || {
+        Ok(pair.node.ok(&["task", "transcript", &id])?.stdout.contains("ungated").then_some(()))
+    })?;
+    next_turn.get_or_init(|| ());
+    let reasons = settled(&pair.node, &id)?.gate.reasons;
+    assert_eq!(reasons, [Reason::OutwardEffect, Reason::UntrustedInput]);
     Ok(())
 }

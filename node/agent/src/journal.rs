@@ -287,8 +287,10 @@ impl Journal {
         })
     }
 
+    /// Nobody knows what a tool has read that did not pass the gate.
     pub(crate) fn has_read_outside(&self) -> bool {
         self.0.iter().any(|entry| matches!(entry, Entry::Started { reads_outside: true, .. }))
+            || self.ungated().next().is_some()
     }
 
     fn is_approved(&self, hold: usize) -> bool {

@@ -4,7 +4,7 @@ use std::{
     fs,
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
 };
 
@@ -19,7 +19,9 @@ use testnet::{Reply, wait_until};
 use super::{Fleet, LINGER, Latch, has_died};
 use crate::{
     agent::{RESTORE, approve, calling, exec, intent, results, settled},
+    guests,
     http::call,
+    secrets::{PLANTED, store},
     world::{HOW_TO_RESTORE, assert_has},
 };
 
@@ -52,6 +54,9 @@ suite! {
     a_cancel_and_a_revocation_kill_the_command: 1,
     a_crash_of_the_front_node_loses_nothing_and_repeats_nothing_unasked: 2,
     a_task_with_a_folder_runs_where_the_folder_is: 1,
+    a_channels_task_is_distrusted_and_answered: 1,
+    a_user_never_reads_a_fault: 1,
+    a_secret_of_the_front_node_is_in_no_record_and_no_answer: 1,
 }
 
 fn the_most_urgent_task_is_next_and_a_cancelled_one_never_runs(workers: usize) -> Result<()> {
@@ -217,5 +222,37 @@ fn a_task_with_a_folder_runs_where_the_folder_is(workers: usize) -> Result<()> {
     let fleet = Fleet::start(workers, calling([exec("echo here > \"$DIR/note\"")]))?;
     let task: Task = fleet.front.json(crate::agent::ASK)?;
     assert_eq!((task.worker, &*fleet.world.read("work/note")?), (None, "here\n"));
+    Ok(())
+}
+
+fn a_channels_task_is_distrusted_and_answered(workers: usize) -> Result<()> {
+    let task = AtomicUsize::new(1);
+    let fleet = Fleet::start(workers, move |_| {
+        let push = || Reply::call("exec", exec(guests::PUSH).1);
+        guests::said(task.fetch_add(1, Ordering::Relaxed)).map_or_else(push, Reply::text)
+    })?;
+    let told = |task: usize| fleet.model.asked()[task - 1].system.clone();
+    guests::distrusts_a_channel(&fleet.world, &fleet.front, told)?;
+    assert_eq!(fleet.audited("task.handed")?.len(), 4 * workers);
+    Ok(())
+}
+
+fn a_user_never_reads_a_fault(workers: usize) -> Result<()> {
+    let fleet = Fleet::start(workers, |_| Reply::status(503).saying("overloaded"))?;
+    guests::keeps_a_fault_from_a_user(&fleet.front, "overloaded")
+}
+
+fn a_secret_of_the_front_node_is_in_no_record_and_no_answer(workers: usize) -> Result<()> {
+    let fleet = Fleet::start(workers, |asked| match asked.results().first() {
+        Some(printed) => Reply::text(*printed),
+        None => Reply::call("exec", exec("cat \"$BUNDLE/rag/note.md\"").1),
+    })?;
+    fleet.world.write("ops/rag/note.md", &format!("Log in with {PLANTED} today."))?;
+    fleet.front.ok(&["add", "ops"])?;
+    store(&fleet.world, &fleet.front, "deploy", PLANTED)?.exited(0)?;
+
+    let task = settled(&fleet.front, &fleet.ask("show it")?)?;
+    let all = json!(task).to_string() + &fleet.front.ok(&["task", "transcript", &task.id])?.stdout;
+    assert!(all.contains("Log in with [redacted") && !all.contains(PLANTED), "{all}");
     Ok(())
 }

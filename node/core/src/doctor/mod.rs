@@ -38,7 +38,7 @@ impl Node {
     async fn check_services(&self) -> Vec<Checkup> {
         let Ok(config) = self.home.config() else { return Vec::new() };
         let (models, deerflow, meaning, tools, workers) = tokio::join!(
-            self.check_models(&config.models),
+            self.check_models(&config),
             self.check_deerflow(config.deerflow.as_ref()),
             self.check_meaning(),
             self.check_tools(&config.tools),

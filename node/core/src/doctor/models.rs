@@ -2,13 +2,18 @@
 
 use std::time::{Duration, Instant};
 
+use agent::deerflow::Bundles;
 use api::doctor::{Checkup, Health, TryModel};
 use futures::future::join_all;
 use models::chat::{ModelSettings, Models, Request};
 use protocol::yaml;
 
 use super::{amiss, cause, fine};
-use crate::{Actor, Error, Node, Result, home::outline, settings::as_yaml};
+use crate::{
+    Actor, Error, Node, Result,
+    home::{Config, outline},
+    settings::as_yaml,
+};
 
 /// A local server may have to load the model first.
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -26,9 +31,18 @@ impl Node {
         Ok(self.check_model(model).await)
     }
 
-    pub(super) async fn check_models(&self, models: &[ModelSettings]) -> Vec<Checkup> {
+    pub(super) async fn check_models(&self, config: &Config) -> Vec<Checkup> {
+        let Config { models, deerflow, queue, .. } = config;
         if models.is_empty() {
-            let cause = cause("answers are quoted passages", "run `bundlefabric config`");
+            let so = match (deerflow.as_ref().map(|it| &it.bundles), queue) {
+                (Some(Bundles::All), _) => {
+                    "DeerFlow's models answer tasks, and nothing else has one"
+                }
+                (_, Some(_)) => "a task on a worker has that worker's model, if it has one",
+                (Some(_), None) => "only the bundles that go to DeerFlow have one",
+                (None, None) => "answers are quoted passages",
+            };
+            let cause = cause(so, "run `bundlefabric config`");
             return vec![amiss("model", Health::Note, "is not set up", [cause])];
         }
         join_all(models.iter().map(|model| self.check_model(model.clone()))).await

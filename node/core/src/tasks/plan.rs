@@ -50,8 +50,8 @@ impl Node {
             }
         };
         let config = self.home.config()?;
-        // A worker may have one.
-        let has_model = !config.models.is_empty() || self.tasks.dispatch.get().is_some();
+        let may_be_elsewhere = config.deerflow.is_some() || self.tasks.dispatch.get().is_some();
+        let has_model = !config.models.is_empty() || may_be_elsewhere;
         let (plan, resolution) = match plan {
             Plan::None if has_model => self.in_conversation(record, resolution)?,
             plan => (plan, resolution),

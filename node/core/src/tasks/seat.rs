@@ -54,19 +54,20 @@ impl Node {
     }
 
     /// Marks a task whose release is pinned as running on `seat`, and says so. One that was here only
-    /// to be planned stays pending, and its lane takes it to the workers' queue next.
+    /// to be planned, or whose place has changed while it waited, stays pending and goes to the other queue.
     pub(super) fn take_seat(
         &self,
         change: &Change,
         record: &mut Record,
         seat: &Seat,
     ) -> Result<bool> {
+        if seat.worker().is_some() != self.workers_for(change, record)?.is_some() {
+            return Ok(false);
+        }
         if let Some(worker) = seat.worker() {
             record.task.worker = Some(worker.into());
             let note = record.note(record.actor.name(), "task.handed", format!("to {worker}"));
             self.ledger.audit(change, note)?;
-        } else if self.workers_for(change, record)?.is_some() {
-            return Ok(false);
         }
         record.task.status = Status::InProgress;
         Ok(true)

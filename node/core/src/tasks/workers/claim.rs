@@ -2,10 +2,13 @@
 
 use std::{pin::pin, time::Duration};
 
-use agent::{Ending, Entry, HostError, Journal, Means, Run, RunError};
+use agent::{
+    Ending, Entry, Held, HostError, Journal, Means, News, Receipt, Run, RunError, Subject,
+};
 use api::{Kind, resolve::Passage};
 use gate::SentPolicy;
 use mesh::Line;
+use models::chat::Turn;
 use protocol::VerifiedRelease;
 use secrets::Scanner;
 use serde::Serialize;
@@ -83,11 +86,12 @@ impl Claim {
                 }
                 self.line.receive().await
             };
-            let report = tokio::select! {
+            let mut report: Report = tokio::select! {
                 biased;
                 () = &mut removal => return Err(lost("it was removed")),
                 report = exchange => report.map_err(broken)?,
             };
+            redact_report(node, &mut report);
             let reply = match report {
                 Report::Answering(intent) => found(secrets, host.answering(&intent).await),
                 Report::Search(query) => found(secrets, host.search(&query).await),
@@ -123,6 +127,36 @@ fn found(secrets: &Scanner, mut passages: Result<Vec<Passage>, HostError>) -> Re
         [heading, text].into_iter().for_each(|it| redact(secrets, it));
     }
     reply(passages)
+}
+
+/// For the same reason: a command there may have printed one from the bundle's files.
+fn redact_report(node: &Node, report: &mut Report) {
+    let hide = |text: &mut String| redact(node.keyring.scanner(), text);
+    match report {
+        Report::Record(entries) => entries.iter_mut().flat_map(texts).for_each(hide),
+        Report::Tell(News::Doing(text) | News::Said { text, .. } | News::Trouble(text)) => {
+            hide(text)
+        }
+        Report::Ended(Ok(
+            Ending::Answered(answer, assessment)
+            | Ending::Held(Held { subject: Subject::Result(answer), assessment }),
+        )) => {
+            hide(&mut answer.text);
+            *assessment = node.redacted(assessment);
+        }
+        _ => {}
+    }
+}
+
+fn texts(entry: &mut Entry) -> Vec<&mut String> {
+    match entry {
+        Entry::Asked { text, .. } | Entry::Started { command: text, .. } => vec![text],
+        Entry::Turn { turn: Turn { text, calls, .. }, .. } => {
+            calls.iter_mut().map(|it| &mut it.arguments).chain([text]).collect()
+        }
+        Entry::Receipt(Receipt { stdout, stderr, .. }) => vec![stdout, stderr],
+        _ => Vec::new(),
+    }
 }
 
 fn redact(secrets: &Scanner, text: &mut String) {
