@@ -45,6 +45,9 @@ WORKING: dict[str, dict[str, Any]] = {
 @schemathesis.hook
 def map_case(_: schemathesis.HookContext, case: schemathesis.Case[Any]) -> schemathesis.Case[Any]:
     """Makes a valid request one that works, but for a few fields that stay as generated."""
+    # A known value may have a NUL. In a header that is not HTTP, and never reaches a route.
+    for name, value in list(case.headers.items()):
+        case.headers[name] = value.replace("\0", "") if isinstance(value, str) else value
     working = WORKING.get(case.operation.label)
     fields = case.query if case.method == "GET" else case.body
     if working and isinstance(fields, dict) and case.meta and case.meta.generation.mode.is_positive:
