@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::command::{breaks_a_rule, check_pattern};
 use crate::{Reason, Threshold};
@@ -90,17 +90,8 @@ pub struct SentPolicy(#[serde(with = "Whole")] pub Policy);
 #[serde(remote = "Policy")]
 struct Whole {
     stop_at: Option<Threshold>,
-    #[serde(serialize_with = "unshare", deserialize_with = "share")]
     rules: Vec<Arc<AddedRule>>,
     distrusts_intent: bool,
-}
-
-fn unshare<S: Serializer>(rules: &[Arc<AddedRule>], to: S) -> Result<S::Ok, S::Error> {
-    to.collect_seq(rules.iter().map(Arc::as_ref))
-}
-
-fn share<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Arc<AddedRule>>, D::Error> {
-    Ok(Vec::deserialize(from)?.into_iter().map(Arc::new).collect())
 }
 
 /// What is wrong with a rule.

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 pub use choice::{Choice, Service};
 pub use download::{BUILTIN_BYTES, download_builtin, has_builtin};
 use secrets::Keyring;
-pub use service::{client, root_of};
+pub use service::{client, prepare_tls, root_of};
 
 /// No more of a text is embedded. The built-in model reads about half of it.
 const TEXT_BYTES: usize = 2_000;

@@ -93,10 +93,15 @@ impl Client {
     }
 }
 
-/// How any service that the owner named is dialled.
-pub fn client(url: &str) -> reqwest::ClientBuilder {
+/// Chooses the cryptography for TLS, since our dependencies bring more than one kind.
+pub fn prepare_tls() {
     // It fails only if a provider is installed already, which is as good.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+}
+
+/// How any service that the owner named is dialled.
+pub fn client(url: &str) -> reqwest::ClientBuilder {
+    prepare_tls();
     let client = reqwest::Client::builder().connect_timeout(CONNECTING);
     // Plain HTTP is for a server nearby, and a proxy would see the texts.
     if url.starts_with("http://") { client.no_proxy() } else { client }

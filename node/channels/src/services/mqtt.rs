@@ -49,8 +49,7 @@ impl Mqtt {
             None => &mut options,
         };
         if is_secure {
-            // It fails only if a provider is installed already, which is as good.
-            let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+            models::prepare_tls();
             options.set_transport(Transport::try_tls_with_default_config().map_err(Fault::soon)?);
         }
         let (client, connection) = AsyncClient::builder(options).capacity(REQUESTS).build();

@@ -1,5 +1,7 @@
 //! Each service's markup and limit.
 
+use node::channels::code_block;
+
 use super::{Dialect, Style};
 
 /// It takes no room, and keeps its neighbours from being read as a mention or a mark.
@@ -57,11 +59,7 @@ fn common_mark(style: Style, text: &str) -> String {
         Style::Plain => prose(),
         Style::Bold => around("**", &prose(), "**"),
         Style::Code | Style::Link => format!("`{text}`"),
-        Style::Block => {
-            let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or_default();
-            let fence = "`".repeat(longest.max(2) + 1);
-            format!("{fence}\n{}\n{fence}", lines(text))
-        }
+        Style::Block => code_block(lines(text)),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use api::{
     channels::{Channel, ChannelState, ListChannels},
-    doctor::{Cause, Checkup, Health},
+    doctor::{Checkup, Health},
     events::EventKind,
 };
 use serde_json::Value;
@@ -11,7 +11,11 @@ use super::{
     contacts, outbox,
     settings::{Settings, kind_of},
 };
-use crate::{Actor, Node, Result, doctor::amiss, lock, page};
+use crate::{
+    Actor, Node, Result,
+    doctor::{amiss, cause},
+    lock, page,
+};
 
 /// What a channel last said of itself.
 #[derive(Clone, Default, PartialEq)]
@@ -70,8 +74,7 @@ impl Node {
                 ChannelState::Off | ChannelState::Starting => (Health::Note, it.detail.clone()),
             };
             let faults = (health == Health::Fault).then_some(it.detail).into_iter();
-            let cause = |what| Cause { what, hint: "see docs/channels.md".into() };
-            let causes = faults.chain(it.warnings).map(cause);
+            let causes = faults.chain(it.warnings).map(|what| cause(what, "see docs/channels.md"));
             amiss(&format!("channel {}", it.name), health, summary, causes)
         };
         self.all_channels().unwrap_or_default().into_iter().map(check).collect()

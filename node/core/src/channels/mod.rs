@@ -25,7 +25,7 @@ pub use self::{
     outbox::Letter,
     receive::{Message, Party},
     settings::{Id, Service, WebUrl},
-    words::Word,
+    words::{Word, code_block},
 };
 use crate::{Error, Node, Result, blocking, lock};
 

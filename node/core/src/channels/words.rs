@@ -105,9 +105,14 @@ fn exactly(text: &str) -> String {
         true => format!("<U+{:04X}>", u32::from(it)),
         false => it.into(),
     };
+    code_block(&text.chars().map(reveal).collect::<String>())
+}
+
+/// `text` in a Markdown fence that nothing in it can close.
+pub fn code_block(text: &str) -> String {
     let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or_default();
     let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}\n{}\n{fence}", text.chars().map(reveal).collect::<String>())
+    format!("{fence}\n{text}\n{fence}")
 }
 
 #[cfg(test)]

@@ -156,8 +156,7 @@ impl Node {
 /// The tasks whose threads are of no more use, and the releases whose skills must go.
 fn spent(view: &impl View) -> Result<(Vec<Record>, Vec<ReleaseKey>)> {
     let tasks = load_all(view, &TASKS.all(view)?)?.into_iter();
-    let (ended, open): (Vec<_>, Vec<_>) =
-        tasks.partition(|it| it.has_ended() && !it.is_dead_letter());
+    let (ended, open): (Vec<_>, Vec<_>) = tasks.partition(Record::is_over);
     let mut gone = Vec::new();
     for key in SKILLS.all(view)? {
         let is_here =

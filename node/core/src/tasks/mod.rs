@@ -131,7 +131,7 @@ impl Node {
     pub async fn cancel_task(&self, actor: &Actor, CancelTask { id }: CancelTask) -> Result<Task> {
         let record = self.ledger.change(|change| {
             let mut record = Record::find(change, &id)?.of(actor)?;
-            if record.has_ended() && !record.is_dead_letter() {
+            if record.is_over() {
                 return Err(Error::new(Kind::Conflict, "that task has ended already"));
             }
             record.close_hold();
@@ -154,7 +154,7 @@ impl Node {
     ) -> Result<Task> {
         let record = self.ledger.change(|change| {
             let mut record = Record::find(change, &id)?.of(actor)?;
-            if bundle.is_some() && (!record.has_ended() || record.is_dead_letter()) {
+            if bundle.is_some() && !record.is_over() {
                 return Err(Error::new(Kind::Conflict, "a task that goes on keeps its bundle"));
             }
             // It keeps its journal, so that what it has done is not done again.

@@ -268,6 +268,11 @@ impl Record {
         self.task.outcome.is_some_and(|outcome| outcome != Outcome::Held)
     }
 
+    /// Whether it will never run again. A dead letter has ended, and may yet be retried.
+    pub(super) fn is_over(&self) -> bool {
+        self.has_ended() && !self.is_dead_letter()
+    }
+
     pub(super) fn is_held(&self) -> bool {
         self.task.outcome == Some(Outcome::Held)
     }

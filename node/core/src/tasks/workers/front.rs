@@ -89,7 +89,7 @@ impl Node {
                 self.ledger.feed.mention(EventKind::WorkerChanged, &worker.name);
             }
             folders.retain(|task| match self.task_of(worker, *task) {
-                Ok(record) => record.has_ended() && !record.is_dead_letter(),
+                Ok(record) => record.is_over(),
                 Err(error) => error.kind() != Kind::Internal,
             });
             let needs_model = self.home.config().is_ok_and(|it| !it.models.is_empty());

@@ -129,8 +129,7 @@ impl Tickets {
 async fn connect(
     Access { url, username, password }: &Access,
 ) -> RedisResult<MultiplexedConnection> {
-    // It fails only if a provider is installed already, which is as good.
-    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    models::prepare_tls();
     let server = url.as_str().into_connection_info()?;
     let mut login = server.redis_settings().clone();
     if let Some(username) = username {
