@@ -11,7 +11,7 @@ use libp2p::{
 };
 use tokio::sync::watch;
 
-use super::{fenced::Fenced, idle, nat, quotas::Quotas, transport};
+use super::{beat, fenced::Fenced, idle, nat, quotas::Quotas, transport};
 use crate::{
     Friends, Settings,
     id::public_key,
@@ -28,7 +28,7 @@ pub(super) const PING_TIMEOUT: Duration = Duration::from_secs(5);
 pub(crate) struct Behaviour {
     /// First, so that no other protocol learns of a connection that is denied.
     pub(super) quotas: Quotas,
-    ping: ping::Behaviour,
+    ping: Fenced<ping::Behaviour, beat::Handler>,
     pub(crate) calls: cbor::Behaviour<Request, Response>,
     pub(crate) gossip: Fenced<gossipsub::Behaviour, idle::Handler>,
     pub(crate) streams: libp2p_stream::Behaviour,
@@ -49,10 +49,9 @@ pub(super) fn assemble(settings: &Settings, friends: Friendship) -> Swarm<Behavi
     let key = Keypair::ed25519_from_bytes(settings.key.seed()).expect("any 32 bytes are a key");
     let me = key.public().to_peer_id();
     let (circuits, relay_client) = relay::client::new(me);
-    let ping = ping::Config::new().with_interval(PING_INTERVAL).with_timeout(PING_TIMEOUT);
     let behaviour = Behaviour {
         quotas: Quotas::new(friends.clone()),
-        ping: ping::Behaviour::new(ping),
+        ping: beat::pings(),
         calls: calls(),
         gossip: idle::gossip(friends.clone()),
         streams: libp2p_stream::Behaviour::new(),

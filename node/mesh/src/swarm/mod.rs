@@ -1,6 +1,7 @@
 //! The task that owns the libp2p swarm. It hands each event to the module of its subject.
 
 mod batched;
+mod beat;
 mod behaviour;
 mod calls;
 mod connections;
