@@ -11,6 +11,7 @@ use crate::session::{Owner, owner};
 use crate::{Exit, Output, Result, show};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Show the whole job on three nodes, then clean up
     Demo {
@@ -77,6 +78,9 @@ pub(crate) enum Command {
         /// Measure tasks and conversations instead, with a model that answers at once
         #[arg(long, group = "suite")]
         tasks: bool,
+        /// Measure the memory and processor time of an idle daemon with 20 friends instead; it takes five minutes
+        #[arg(long, group = "suite")]
+        idle: bool,
         /// Measure three workers against one instead, with a model that sleeps; needs `redis-server` on the PATH
         #[arg(long, group = "suite")]
         workers: bool,
@@ -188,6 +192,7 @@ impl Command {
                 quality,
                 search,
                 tasks,
+                idle,
                 workers,
                 commands,
                 claims,
@@ -207,6 +212,7 @@ impl Command {
                     None if hook => Suite::Hook,
                     None if network => Suite::Network,
                     None if tasks => Suite::Tasks,
+                    None if idle => Suite::Idle,
                     None if workers => Suite::Workers,
                     None => Suite::Sharing,
                 };

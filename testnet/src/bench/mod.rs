@@ -8,6 +8,7 @@ mod connection;
 mod docs;
 mod git;
 mod hook;
+mod idle;
 mod mesh;
 mod network;
 mod observer;
@@ -48,6 +49,8 @@ pub enum Suite {
     Hook,
     /// Tasks and conversations, with a model that answers at once.
     Tasks,
+    /// The memory and processor time of a daemon that nobody uses.
+    Idle,
     /// Three workers against one, with a model that sleeps.
     Workers,
     /// The gate on the shell commands in this folder, beside cc-safety-net.
@@ -89,6 +92,7 @@ pub fn bench(program: &Program, runs: usize, suite: Suite) -> Result<Vec<Figure>
         Suite::Api { records } => api::measure(program, folder, records, runs, &mut samples)?,
         Suite::Channels => channels::measure(program, folder, runs, &mut samples)?,
         Suite::Hook => hook::measure(program, folder, runs, &mut samples)?,
+        Suite::Idle => idle::measure(program, folder, &mut samples)?,
         Suite::Network => network::measure(program, folder, runs, &mut samples)?,
         Suite::Mesh { manifests } => mesh::measure(program, folder, manifests, runs, &mut samples)?,
     }

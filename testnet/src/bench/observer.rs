@@ -92,7 +92,7 @@ pub(super) fn peak_megabytes(node: &Node) -> Result<f64> {
 }
 
 /// The first number on the line of `file` that starts with `label`.
-fn counter(file: &str, label: &str) -> Result<u64> {
+pub(super) fn counter(file: &str, label: &str) -> Result<u64> {
     let text = fs::read_to_string(file).unwrap_or_default();
     let line = text.lines().find_map(|line| line.trim_start().strip_prefix(label));
     line.and_then(|line| line.split_whitespace().next()?.parse().ok()).ok_or_else(|| {
