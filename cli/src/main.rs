@@ -4,6 +4,7 @@ mod commands;
 mod exit;
 mod flags;
 mod login;
+#[cfg(target_env = "gnu")]
 mod memory;
 mod output;
 mod paths;

@@ -25,6 +25,7 @@ use crate::{
 };
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Make the node's key and config, or change its name and addresses
     Init {
@@ -184,6 +185,7 @@ pub(super) async fn serve(home: &Home, detached: bool, supervised: bool, out: Ou
         .with(Targets::new().with_target("bundlefabric", Level::INFO))
         .init();
 
+    #[cfg(target_env = "gnu")]
     tokio::spawn(crate::memory::give_back());
     let node = Node::open(claim).await?;
     let signalled = async {
