@@ -15,6 +15,7 @@ use crate::paths::read_text;
 use crate::{Exit, Result, flags, output, session::Session, show};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// List entries, the newest first
     List {

@@ -22,6 +22,7 @@ use crate::{
 };
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Take in a bundle or an Agent Skill, or every one under a folder or in a git repository
     Add {

@@ -5,6 +5,7 @@ use api::channels::{ListChannels, Pair, Unpair};
 use crate::{Result, session::Session, show};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Say how each channel stands, who is paired with it, and who waits to be
     List,

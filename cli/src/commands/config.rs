@@ -5,6 +5,7 @@ use api::config::{GetSetting, SetSetting, Setting, UnsetSetting};
 use crate::{Exit, Output, Result, session::Target, show};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Print a value, or its default
     Get {

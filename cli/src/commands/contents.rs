@@ -9,6 +9,7 @@ use super::bundles::notes;
 use crate::{Result, session::Session, show};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Describe a bundle: its files, its permissions, and what deserves a look
     Show {

@@ -9,6 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use crate::{Result, session::Session, show};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Make an invite; its code is shown this once
     Invite {

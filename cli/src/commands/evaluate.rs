@@ -6,6 +6,7 @@ use protocol::BundleId;
 use crate::{Exit, Result, session::Session, show};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Make one draft from the knowledge of several bundles
     Fuse {

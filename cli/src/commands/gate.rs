@@ -9,6 +9,7 @@ use crate::paths::{read_text, read_texts};
 use crate::{Exit, Result, session::Session, show};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// List what waits for a person
     List,

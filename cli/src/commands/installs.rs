@@ -14,6 +14,7 @@ use crate::{
 };
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Write bundles as skills where coding agents read them, and lock their digests
     Install {

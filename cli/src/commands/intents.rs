@@ -19,6 +19,7 @@ use crate::paths::{self, Given, absolute};
 use crate::{Exit, Result, session::Session, show};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Find the bundle that covers an intent, and run it
     Ask {
@@ -60,7 +61,7 @@ pub(crate) struct Intent {
     from: Vec<PathBuf>,
 }
 
-/// How a task is run.
+// How a task is run.
 #[derive(clap::Args)]
 pub(crate) struct Manner {
     /// Run this bundle, whatever else covers the intent
@@ -110,6 +111,7 @@ impl Manner {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Source {
     /// Add a folder, a file, a site, or ingest:NAME for a pipeline to send documents into
     Add {

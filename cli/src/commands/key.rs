@@ -26,6 +26,7 @@ use crate::{
 const VARIABLE: &str = "BUNDLEFABRIC_PASSPHRASE";
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Write the node's key, name and friends to a file, under a passphrase
     Export {
@@ -52,7 +53,7 @@ pub(crate) enum Command {
     },
 }
 
-/// Where the passphrase comes from. Never an argument, which other users and the shell's history see.
+// Where the passphrase comes from. Never an argument, which other users and the shell's history see.
 #[derive(clap::Args)]
 pub(crate) struct Source {
     /// Read the passphrase from the first line of this file, or of stdin for `-` [default: the variable BUNDLEFABRIC_PASSPHRASE, or else ask]

@@ -5,6 +5,7 @@ use api::memory::{Forget, Keep, ListLessons};
 use crate::{Result, session::Session, show};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// List the lessons, the newest first
     List {

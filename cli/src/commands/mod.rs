@@ -1,4 +1,7 @@
 //! The commands, by subject.
+//!
+//! Each subject's list is deferred, so that a process builds only the arguments of the one that it runs.
+//! A doc comment on a struct of arguments would then replace its command's description.
 
 mod agents;
 mod at_login;
@@ -85,6 +88,7 @@ pub(crate) enum Command {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Gate {
     #[command(flatten)]
     Api(gate::Command),
@@ -94,6 +98,7 @@ pub(crate) enum Gate {
 
 /// The commands that only call the API.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum ApiCommand {
     #[command(flatten)]
     Intents(intents::Command),

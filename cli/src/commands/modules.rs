@@ -5,6 +5,7 @@ use api::modules::{ListModules, ShowModule};
 use crate::{Exit, Result, session::Session, show};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// List the modules and their cost in tokens; exits 1 if a file can't be read
     List,

@@ -11,6 +11,7 @@ use clap::{CommandFactory, error::ErrorKind};
 use crate::{Cli, Exit, Output, Result, paths::read_text, session::Target, show};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Store a secret, from a hidden prompt or stdin; the config refers to it as {vault: NAME}
     Set {

@@ -17,7 +17,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{Exit, Output, Result, paths::read_text, session::Target, show};
 
-/// The answers that are given as flags. With a terminal and no `--model`, the rest are asked for.
+// The answers that are given as flags. With a terminal and no `--model`, the rest are asked for.
 #[derive(clap::Args)]
 pub(crate) struct Setup {
     /// Who serves the model; `openai` is also any server that is compatible with it

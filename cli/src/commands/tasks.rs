@@ -15,6 +15,7 @@ pub(super) const ADD_A_SOURCE: &str =
     "point it at documents that do, with --from FOLDER or `bundlefabric source add FOLDER`";
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// List tasks, the newest first
     List {

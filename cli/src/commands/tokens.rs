@@ -6,6 +6,7 @@ use protocol::{BundleId, NodeName};
 use crate::{Result, paths, session::Session, show};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Make a token; it is shown this once
     Create {

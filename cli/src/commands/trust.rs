@@ -10,6 +10,7 @@ use protocol::{Audience, Circle, NodeName};
 use crate::{Exit, Result, session::Session, show};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Make an invite that works once, within a week
     Invite {
@@ -58,6 +59,7 @@ pub(crate) enum Command {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Membership {
     /// Put friends in a circle; they get its earlier releases too
     Add(Members),

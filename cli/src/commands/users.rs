@@ -13,6 +13,7 @@ use protocol::Openness;
 use crate::{Cli, Output, Result, session::Target, show};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Make a user, with a password from a hidden prompt or stdin
     Add {

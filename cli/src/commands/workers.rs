@@ -26,6 +26,7 @@ pub(crate) struct Worker {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// On the front node: make an invite for one worker, which will see the tasks that it runs
     Invite { name: NodeName },
