@@ -6,6 +6,7 @@ use std::{
 };
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use rayon::prelude::*;
 
 use crate::{Document, Format, convert::markdown::on_same_lines};
 
@@ -23,7 +24,7 @@ struct Block {
 pub(crate) fn remove(documents: &mut [Document]) {
     let mut pages: Vec<_> =
         documents.iter_mut().filter(|it| it.format == Format::Markdown).collect();
-    let outlines: Vec<_> = pages.iter().map(|page| blocks(&page.text)).collect();
+    let outlines: Vec<_> = pages.par_iter().map(|page| blocks(&page.text)).collect();
     let mut counts = HashMap::<&str, usize>::new();
     for (page, blocks) in pages.iter().zip(&outlines) {
         let prose = blocks.iter().filter(|it| it.is_prose);

@@ -3,7 +3,9 @@
 //! An index can't learn them from its documents: it may hold three lines, and "how" and "my" are
 //! rare in a manual. All are spelled in lower case and without accents.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
 
 use super::Language;
 

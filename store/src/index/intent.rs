@@ -89,7 +89,11 @@ fn terms(text: &str) -> Vec<IntentTerm<'_>> {
     let mut seen = HashSet::new();
     let terms = spelled.iter().map(|(word, form, spelling)| IntentTerm {
         word,
-        stems: Language::ALL.map(|language| stems.of(language, spelling.clone()).into()),
+        stems: Language::ALL.map(|language| {
+            let mut term = spelling.clone();
+            stems.apply(language, &mut term);
+            term
+        }),
         role: role(*form, spelling, english),
     });
     terms.filter(|term| seen.insert((term.stems[0].clone(), term.role.is_content()))).collect()

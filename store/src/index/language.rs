@@ -1,7 +1,6 @@
 //! The language of a text, and the stems of its words.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use tantivy::tokenizer::{self, RawTokenizer, Stemmer, TextAnalyzer};
 
 use super::filler::{self, Listed};
@@ -25,9 +24,10 @@ impl Language {
     pub fn of(text: &str) -> Self {
         let (mut votes, mut plain) = ([0; 3], String::new());
         for word in text[..text.floor_char_boundary(SAMPLE)].split(|c: char| !c.is_alphabetic()) {
-            let language = if word.contains(['ä', 'ö', 'ü', 'ß', 'Ä', 'Ö', 'Ü']) {
+            let has = |letters: &[char]| !word.is_ascii() && word.contains(letters);
+            let language = if has(&['ä', 'ö', 'ü', 'ß', 'Ä', 'Ö', 'Ü']) {
                 Self::German
-            } else if word.contains(['é', 'è', 'ê', 'à', 'ç', 'ô', 'û', 'ù', 'î', 'É']) {
+            } else if has(&['é', 'è', 'ê', 'à', 'ç', 'ô', 'û', 'ù', 'î', 'É']) {
                 Self::French
             } else {
                 word.clone_into(&mut plain);
@@ -64,7 +64,7 @@ impl Default for Stems {
         Self([English, French, German].map(|language| {
             let stemmer =
                 TextAnalyzer::builder(RawTokenizer::default()).filter(Stemmer::new(language));
-            (stemmer.build(), HashMap::new())
+            (stemmer.build(), HashMap::default())
         }))
     }
 }
@@ -72,21 +72,21 @@ impl Default for Stems {
 impl Stems {
     const REMEMBERED: usize = 1 << 16;
 
-    /// The term for a word of that language. Each language has terms of its own, and a search looks
+    /// Turns a word of that language into its term. Each language has terms of its own, and a search looks
     /// a word up in all three. So a text whose language is mistaken is still found by its very words.
-    pub(super) fn of(&mut self, language: Language, spelling: String) -> &str {
+    pub(super) fn apply(&mut self, language: Language, word: &mut String) {
         let (stemmer, known) = &mut self.0[language as usize];
+        if let Some(term) = known.get(word) {
+            return word.clone_from(term);
+        }
         if known.len() == Self::REMEMBERED {
             known.clear();
         }
-        known.entry(spelling).or_insert_with_key(|spelling| {
-            let mut stems = stemmer.token_stream(spelling);
-            let stem = stems.next().map_or(spelling, |it| &it.text);
-            match language {
-                Language::English => stem.clone(),
-                other => format!("{stem} {}", other.code()),
-            }
-        })
+        let mut term = stemmer.token_stream(word).next().map_or(&*word, |it| &it.text).clone();
+        if language != Language::English {
+            term.extend([" ", language.code()]);
+        }
+        known.insert(std::mem::replace(word, term.clone()), term);
     }
 }
 

@@ -20,6 +20,14 @@ impl<'a> Iterator for Words<'a> {
 
     fn next(&mut self) -> Option<&'a str> {
         let text = self.0;
+        // Most stand between two spaces.
+        if let [b' ', after @ ..] = text.as_bytes()
+            && let Some(length @ 1..) = after.iter().position(|it| !it.is_ascii_alphanumeric())
+            && after[length].is_ascii_whitespace()
+        {
+            self.0 = &text[1 + length..];
+            return Some(&text[1..=length]);
+        }
         let start = text.find(char::is_alphanumeric)?;
         let (before, word) = text.split_at(start);
         let rest = if word.starts_with(is_unspaced) {
@@ -153,6 +161,14 @@ fn all_spellings(word: &str, mut found: impl FnMut(String)) {
         .for_each(|word| spellings(word, |_, spelling| found(spelling)));
 }
 
+/// Whether its only spelling is itself in lower case. Most words are so, and need no allocation.
+fn is_plain(word: &str) -> bool {
+    let Some((first, rest)) = word.as_bytes().split_first() else { return false };
+    word.len() <= MAX_TERM_BYTES
+        && first.is_ascii_alphanumeric()
+        && rest.iter().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
+}
+
 #[derive(Clone)]
 struct Terms {
     stems: Stems,
@@ -183,14 +199,22 @@ impl Tokenizer for Terms {
 
 impl TokenStream for TermStream<'_> {
     fn advance(&mut self) -> bool {
+        let spelling = &mut self.token.text;
         loop {
-            if let Some(spelling) = self.pending.pop() {
-                self.stems.of(self.language, spelling).clone_into(&mut self.token.text);
-                return true;
+            if let Some(pending) = self.pending.pop() {
+                *spelling = pending;
+                break;
             }
             let Some(word) = self.words.next() else { return false };
+            if is_plain(word) {
+                word.clone_into(spelling);
+                spelling.make_ascii_lowercase();
+                break;
+            }
             all_spellings(word, |spelling| self.pending.push(spelling));
         }
+        self.stems.apply(self.language, spelling);
+        true
     }
 
     fn token(&self) -> &Token {

@@ -115,12 +115,15 @@ fn read_block<'a>(
             _ => {}
         }
     }
-    let text = visible.take();
+    let is_blank = visible.text.trim_start().is_empty();
     match tag {
-        Tag::Heading { level, .. } if text.len() <= MAX_HEADING => {
-            Kind::Heading { level: *level as u8, title: text }
+        Tag::Heading { level, .. }
+            if let title = visible.take()
+                && title.len() <= MAX_HEADING =>
+        {
+            Kind::Heading { level: *level as u8, title }
         }
-        _ if !text.is_empty() => Kind::Content { unbroken },
+        _ if !is_blank => Kind::Content { unbroken },
         _ if source.contains("<!--") || source.starts_with("<a ") => Kind::Hidden,
         _ => Kind::Markup,
     }

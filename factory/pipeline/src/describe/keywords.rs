@@ -2,9 +2,10 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, HashSet},
 };
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use tantivy::tokenizer::{Language, RawTokenizer, Stemmer, StopWordFilter, TextAnalyzer};
 
@@ -44,7 +45,7 @@ pub(super) struct Tally {
 
 impl Tally {
     pub(super) fn all(headings: &[(u8, String)], prose: &str, code: &str) -> Vec<Self> {
-        let mut counts = HashMap::<&str, (u32, u32)>::new();
+        let mut counts = HashMap::<&str, (u32, u32)>::default();
         let headings = headings.iter().map(|(_, heading)| (heading.as_str(), IN_HEADING));
         for (text, weight) in headings.chain([(prose, IN_PROSE), (code, IN_CODE)]) {
             for word in words::of(text) {
@@ -139,7 +140,7 @@ impl<'a> Vocabulary<'a> {
         drop_commonplace(&mut spellings);
 
         let mut stem = stemmer();
-        let mut families = HashMap::<String, (&str, Vec<(usize, f32)>)>::new();
+        let mut families = HashMap::<String, (&str, Vec<(usize, f32)>)>::default();
         for (word, spelling) in spellings {
             families.entry(stem(word)).or_insert((word, Vec::new())).1.extend(spelling.weights);
         }

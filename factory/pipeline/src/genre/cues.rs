@@ -165,15 +165,17 @@ fn label(line: &str) -> Option<&str> {
 
 /// How many of `cues` one of `texts` fits.
 fn found(cues: &str, texts: &[String]) -> usize {
-    let fits = |cue: &str, text: &str| {
-        let words = cue.trim_matches(['*', ' ']);
-        text.match_indices(words).any(|(at, _)| {
-            let (before, after) = (&text[..at], &text[at + words.len()..]);
-            (before.is_empty() || cue.starts_with('*') && before.ends_with(' '))
-                && (after.is_empty() || cue.ends_with('*') && after.starts_with(' '))
-        })
+    let fits = |cue: &str, words: &str, text: &str| {
+        // Looking is much quicker than getting ready to say where.
+        text.contains(words)
+            && text.match_indices(words).any(|(at, _)| {
+                let (before, after) = (&text[..at], &text[at + words.len()..]);
+                (before.is_empty() || cue.starts_with('*') && before.ends_with(' '))
+                    && (after.is_empty() || cue.ends_with('*') && after.starts_with(' '))
+            })
     };
-    cues.split(',').filter(|cue| texts.iter().any(|text| fits(cue.trim(), text))).count()
+    let cues = cues.split(',').map(|cue| (cue.trim(), cue.trim().trim_matches(['*', ' '])));
+    cues.filter(|(cue, words)| texts.iter().any(|text| fits(cue, words, text))).count()
 }
 
 /// The words of `text` as cues spell them, without a number in front.

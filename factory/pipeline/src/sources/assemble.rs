@@ -8,6 +8,7 @@ use std::{
 use bytes::Bytes;
 use jiff::civil::Date;
 use protocol::{BundleId, BundlePath, Content, File, Hashes, Version, layout};
+use rayon::prelude::*;
 use reader::Document;
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +22,7 @@ use crate::{
 };
 
 /// What a build needs from the node.
-pub trait Checks {
+pub trait Checks: Sync {
     /// `document`'s text without its secrets and with all its lines, if it has any.
     fn redact(&self, document: &Document) -> Option<(String, Vec<Redaction>)>;
 
@@ -96,16 +97,21 @@ impl Sources {
         let Memory { documents: mut known, ranking, rulings } = earlier;
         let mut memory = Memory { documents: BTreeMap::new(), ranking, rulings };
         let (mut sources, mut redactions) = (HashMap::new(), Vec::new());
-        for Entry { name, seen, read } in &self.entries {
-            let study = match known.entry(name.clone()) {
-                Occupied(it) if it.get().0.text == seen.text => it.remove().1,
-                _ => {
-                    let at = read.expect("only a known document goes unread");
-                    let (study, bytes) = self.study(at, checks, &mut redactions);
-                    sources.insert(study.path(), Source::Bytes(bytes));
-                    study
+        let mut new = Vec::new();
+        for entry @ Entry { name, seen, .. } in &self.entries {
+            match known.entry(name.clone()) {
+                Occupied(it) if it.get().0.text == seen.text => {
+                    memory.documents.insert(name.clone(), (*seen, it.remove().1));
                 }
-            };
+                _ => new.push(entry),
+            }
+        }
+        let study =
+            |it: &&Entry| self.study(it.read.expect("only a known document goes unread"), checks);
+        let studies: Vec<_> = new.par_iter().with_max_len(1).map(study).collect();
+        for (Entry { name, seen, .. }, (study, bytes, found)) in new.into_iter().zip(studies) {
+            redactions.extend(found);
+            sources.insert(study.path(), Source::Bytes(bytes));
             memory.documents.insert(name.clone(), (*seen, study));
         }
 
@@ -126,14 +132,17 @@ impl Sources {
     }
 
     /// Secrets go first, so that none gets into what is drawn from the text.
-    fn study(&self, at: usize, checks: &impl Checks, all: &mut Vec<Redaction>) -> (Study, Bytes) {
+    fn study(&self, at: usize, checks: &impl Checks) -> (Study, Bytes, Vec<Redaction>) {
         let document = &self.documents[at];
         let Some((text, redactions)) = checks.redact(document) else {
-            return (Study::of(document), Bytes::from_owner(Text(self.documents.clone(), at)));
+            return (
+                Study::of(document),
+                Bytes::from_owner(Text(self.documents.clone(), at)),
+                Vec::new(),
+            );
         };
-        all.extend(redactions);
         let redacted = Document { text, ..document.clone() };
-        (Study::of(&redacted), redacted.text.into())
+        (Study::of(&redacted), redacted.text.into(), redactions)
     }
 }
 
@@ -156,7 +165,11 @@ impl Memory {
             after: studies.iter().filter(|it| is_new(it)).map(|it| &it.page).collect(),
         };
         let pages: Vec<_> = studies.iter().map(|it| &it.page).collect();
-        let mut about = describe(&pages, &edits, &mut self.ranking);
+        let material = all().map(|it| (it.name(), &it.material, speaks(it)));
+        let (mut about, scenarios) = rayon::join(
+            || describe(&pages, &edits, &mut self.ranking),
+            || scenarios::write(material, &mut self.rulings, |it| checks.say_enough(it)),
+        );
         let prompt = match authored {
             Some(Authored { description, prompt, .. }) => {
                 about.description.clone_from(description);
@@ -164,14 +177,12 @@ impl Memory {
             }
             None => agent::system_prompt(id, &about, &studies),
         };
-        let material = all().map(|it| (it.name(), &it.material, speaks(it)));
-        let scenarios = scenarios::write(material, &mut self.rulings, |it| checks.say_enough(it))?;
         let files = [
             (layout::MANIFEST, manifest::write(id, version, &about, today)?),
             (layout::PROMPTS[0], prompt),
             (layout::WORKFLOWS, agent::workflows(&studies)),
             (layout::RULES, agent::reasoning_rules(&studies)),
-            (layout::SCENARIOS, scenarios),
+            (layout::SCENARIOS, scenarios?),
         ];
         Ok(files.map(|(path, text)| (path, text.into())))
     }

@@ -67,7 +67,9 @@ impl Node {
                     .unwrap_or(true)
             };
             let content = async { while !has_content() && events.changed().await.is_ok() {} };
-            timeout(BURST, content).await.ok();
+            if timeout(BURST, content).await.is_ok() {
+                self.in_background(Self::expect_texts);
+            }
             seen = *events.borrow_and_update();
             report(self.search.index().await.map(drop));
             indexed.notify_one();

@@ -74,6 +74,17 @@ impl Node {
         Ok(Meaning::new(intent, cosines, *model))
     }
 
+    /// Loads the built-in model for content that is about to be indexed. Its first use reports any fault.
+    pub(crate) async fn expect_texts(self) {
+        if let Ok(Some(setting)) = self.meanings.setting()
+            && setting.choice == Choice::Builtin
+            && !self.lacks_model(&setting.choice)
+            && let Ok(space) = self.meanings.space(&setting)
+        {
+            self.load(&space).await.ok();
+        }
+    }
+
     fn lacks_model(&self, choice: &Choice) -> bool {
         *choice == Choice::Builtin && !models::has_builtin(&self.home.models())
     }
