@@ -4,7 +4,7 @@ use std::{
     fs,
     os::unix::fs::FileExt,
     path::PathBuf,
-    process::{Child, Stdio},
+    process::{Child, Command, Stdio},
 };
 
 use anyhow::Result;
@@ -14,7 +14,7 @@ use api::{
     tasks::Task,
 };
 use protocol::BlobHash;
-use testnet::{Node, wait_until};
+use testnet::{Node, Ran, wait_until};
 
 use crate::world::{BACKUPS, RUN_JOB, World, assert_has, refusal};
 
@@ -158,10 +158,10 @@ fn gc_frees_what_was_replaced_revoked_or_half_fetched_and_keeps_what_is_served()
     let broken = publish("3.0.0", 'c')?;
     broken.flip(&studio, 3 * MIB)?;
     refusal(&laptop, &["fetch", "--updates", "--yes"])?;
-    assert!(broken.is_on(&laptop));
+    assert_eq!(entries(&laptop, "partial"), 1);
 
     assert!(gc(&laptop)? > 5 * MIB);
-    assert_eq!([&old, &new, &broken].map(|it| it.is_on(&laptop)), [false, true, false]);
+    assert_eq!([&old, &new].map(|it| it.is_on(&laptop)), [false, true]);
     assert_eq!((entries(&laptop, "partial"), gc(&laptop)?), (0, 0));
     laptop.ok(&["verify"])?;
     let log: Vec<AuditEntry> = laptop.json(&["audit", "export"])?;
@@ -179,9 +179,9 @@ fn gc_frees_what_was_replaced_revoked_or_half_fetched_and_keeps_what_is_served()
 fn remove_frees_only_what_no_other_bundle_has() -> Result<()> {
     let world = World::new()?;
     let laptop = world.node("laptop")?;
-    let shared = runbook(&world, "1.0.0", 'a', MIB)?;
+    let shared = runbook(&world, "1.0.0", 'a', 2 * MIB)?;
     world.bundle("copy", "1.0.0", BACKUPS)?;
-    Asset::write(&world, "copy", 'a', MIB)?;
+    Asset::write(&world, "copy", 'a', 2 * MIB)?;
     laptop.ok(&["add", "runbook"])?;
     laptop.ok(&["add", "copy"])?;
 
@@ -197,13 +197,13 @@ fn remove_frees_only_what_no_other_bundle_has() -> Result<()> {
 fn a_release_stays_while_a_project_locks_it() -> Result<()> {
     let world = World::new()?;
     let laptop = world.node("laptop")?;
-    let old = runbook(&world, "1.0.0", 'a', MIB)?;
+    let old = runbook(&world, "1.0.0", 'a', 2 * MIB)?;
     laptop.ok(&["add", "runbook"])?;
     let run = |args: &[&str]| anyhow::Ok(world.run_in("project", &laptop, args)?.exited(0)?);
     run(&["install", "runbook"])?;
     let lockfile = format!("project/{}", api::installs::Lock::FILE);
     let lock = world.read(&lockfile)?;
-    runbook(&world, "2.0.0", 'b', MIB)?;
+    runbook(&world, "2.0.0", 'b', 2 * MIB)?;
     laptop.ok(&["add", "runbook"])?;
     assert_eq!(gc(&laptop)?, 0);
 
@@ -227,15 +227,37 @@ fn a_release_and_its_checkout_stay_until_their_task_has_ended() -> Result<()> {
     let laptop = world.daemon("laptop")?;
     world.workflow(&["true", "rm -r \"$DIR/old\""])?;
     world.write("work/old/auth.log", "kept")?;
-    let old = Asset::write(&world, "job", 'a', MIB)?;
+    let old = Asset::write(&world, "job", 'a', 2 * MIB)?;
     laptop.ok(&["add", "job"])?;
     let held: Task = laptop.json_exiting(4, RUN_JOB)?;
-    Asset::write(&world, "job", 'b', MIB)?;
+    Asset::write(&world, "job", 'b', 2 * MIB)?;
     laptop.ok(&["add", "job"])?;
     assert_eq!((gc(&laptop)?, entries(&laptop, "checkouts")), (0, 1));
 
     laptop.ok(&["gate", "reject", &held.id, "--reason", "no"])?;
-    assert!(gc(&laptop)? > 2 * MIB);
+    assert!(gc(&laptop)? > 4 * MIB);
     assert_eq!((old.is_on(&laptop), entries(&laptop, "checkouts")), (false, 0));
+    Ok(())
+}
+
+/// The fixture is the content store of a node that added this bundle while it used iroh-blobs 0.104.
+#[test]
+fn content_that_iroh_blobs_stored_is_taken_over_whole() -> Result<()> {
+    let world = World::new()?;
+    let laptop = world.node("laptop")?;
+    world.write("old/manifest.yaml", "id: old\nversion: 1.0.0\n")?;
+    for (name, size) in [("small", 10), ("medium", 20_000), ("large", 1_200_000)] {
+        world.write(&format!("old/{name}.bin"), &name[..1].repeat(size))?;
+    }
+    laptop.ok(&["add", "old"])?;
+    let data = laptop.home().join("data");
+    fs::remove_dir_all(data.join("blobs"))?;
+    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/iroh-blobs.tar.gz");
+    Ran::from(Command::new("tar").args(["-xzf", fixture]).current_dir(&data))?.exited(0)?;
+
+    laptop.ok(&["verify"])?;
+    assert!(!data.join("blobs/blobs.db").exists());
+    assert_eq!((entries(&laptop, "data"), gc(&laptop)?), (1, 0));
+    laptop.ok(&["verify"])?;
     Ok(())
 }

@@ -80,9 +80,8 @@ pub(crate) use prefixed_hex;
 prefixed_hex!(Digest, "sha256:");
 prefixed_hex!(BlobHash, "blake3:");
 
-/// The size and both hashes of some bytes. Only hashing makes one, or a node's own record of that.
+/// The size and both hashes of the same bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[non_exhaustive]
 pub struct Hashes {
     pub size: u64,
     pub sha256: Digest,
@@ -95,6 +94,13 @@ impl Hashes {
         let mut hasher = FileHasher::default();
         hasher.update(bytes);
         hasher.finish()
+    }
+
+    /// Hashes all that `source` gives.
+    pub fn read(source: impl io::Read) -> io::Result<Self> {
+        let mut hasher = FileHasher::default();
+        io::copy(&mut io::BufReader::with_capacity(1 << 16, source), &mut hasher)?;
+        Ok(hasher.finish())
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use data_encoding::HEXLOWER;
+
 use crate::{BundlePath, Digest, LimitExceeded, Limits, PathError, hash::from_hex, layout};
 
 /// One line of a [`Listing`].
@@ -59,10 +61,12 @@ impl Listing {
 
     /// Writes `SHA256SUMS`.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let line = |Entry { path, executable, sha256 }: &Entry| {
-            format!("{} {}{path}\n", sha256.hex(), if *executable { '*' } else { ' ' })
-        };
-        self.0.iter().map(line).collect::<String>().into_bytes()
+        let mut sums = String::new();
+        for Entry { path, executable, sha256 } in &self.0 {
+            HEXLOWER.encode_append(&sha256.0, &mut sums);
+            sums.extend([if *executable { " *" } else { "  " }, path.as_str(), "\n"]);
+        }
+        sums.into_bytes()
     }
 
     /// The lines, in order.
@@ -86,11 +90,15 @@ fn check_clashes(entries: &[Entry]) -> Result<(), ListingError> {
     }
     let seal = layout::SEAL.map(Name::File).into_iter();
     let seal = seal.chain(["identity", "signatures"].map(Name::Folder));
-    let content = entries.iter().flat_map(|Entry { path, .. }| {
-        path.folders().map(Name::Folder).chain([Name::File(path.as_str())])
+    // The folders that a path shares with the one before it have been seen.
+    let earlier = [""].into_iter().chain(entries.iter().map(|it| it.path.as_str()));
+    let content = entries.iter().zip(earlier).flat_map(|(Entry { path, .. }, earlier)| {
+        let is_new =
+            move |it: &&str| !earlier.strip_prefix(it).is_some_and(|it| it.starts_with('/'));
+        path.folders().filter(is_new).map(Name::Folder).chain([Name::File(path.as_str())])
     });
 
-    let mut seen = HashMap::new();
+    let mut seen = HashMap::with_capacity(entries.len());
     for name in seal.chain(content) {
         let (Name::File(text) | Name::Folder(text)) = name;
         match seen.insert(text.to_lowercase(), name) {

@@ -54,7 +54,7 @@ pub enum PathError {
 impl BundlePath {
     /// Takes a name as a file system gives it, where accents may be stored apart from their letters.
     pub fn from_disk(name: &str) -> Result<Self, PathError> {
-        name.nfc().collect::<String>().parse()
+        if is_nfc(name) { name.parse() } else { name.nfc().collect::<String>().parse() }
     }
 
     /// The path as text, with `/` between its parts.

@@ -30,7 +30,7 @@ pub use export::{Export, ExportError};
 pub use fusion::{Fusion, Ingredient, fuse};
 pub use genre::{document_name, source_of, stored_paths};
 pub use hidden::*;
-pub use open::{Edit, OpenError, find_bundles, is_bundle};
+pub use open::{Edit, Hasher, OpenError, find_bundles, is_bundle};
 pub use package::{LeftOut, Package, Source};
 pub use skill::prompt_file;
 pub use sources::{Authored, BuildError, Built, Checks, Label, Memory, Redaction, Sources};

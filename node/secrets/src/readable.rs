@@ -2,6 +2,7 @@
 
 /// No secret that a rule knows, with its context, is shorter.
 const SHORTEST: usize = 16;
+const WORD: usize = SHORTEST / 2;
 
 /// The long runs of printable ASCII in `bytes`, each on the line that it was on.
 ///
@@ -9,22 +10,20 @@ const SHORTEST: usize = 16;
 /// rule starts with turns up in it by chance.
 pub fn readable(bytes: &[u8]) -> String {
     let is_printable = |byte: &u8| matches!(byte, b' '..=b'~' | b'\t' | b'\r' | b'\n');
-    let (mut text, mut done, mut probe) = (String::new(), 0, SHORTEST - 1);
-    // A run that is long enough must cover one of these probes, so most bytes are never tested.
-    while let Some(byte) = bytes.get(probe) {
-        if !is_printable(byte) {
-            probe += SHORTEST;
+    let (mut text, mut done, mut seen) = (String::new(), 0, 0);
+    // A run that is long enough covers a whole word, and few words of a binary file are ASCII.
+    for (word, at) in bytes.as_chunks::<WORD>().0.iter().zip((0..).step_by(WORD)) {
+        if !word.is_ascii() || at < seen || !word.iter().all(is_printable) {
             continue;
         }
-        let start = probe - bytes[..probe].iter().rev().take_while(|it| is_printable(it)).count();
-        let end = probe + bytes[probe..].iter().take_while(|it| is_printable(it)).count();
-        if end - start >= SHORTEST {
-            let lines = bytes[done..start].iter().filter(|byte| **byte == b'\n').count();
+        let start = at - bytes[..at].iter().rev().take_while(|it| is_printable(it)).count();
+        seen = at + bytes[at..].iter().take_while(|it| is_printable(it)).count();
+        if seen - start >= SHORTEST {
+            let lines = memchr::memchr_iter(b'\n', &bytes[done..start]).count();
             text.extend(std::iter::repeat_n('\n', lines).chain([' ']));
-            text.push_str(&String::from_utf8_lossy(&bytes[start..end]));
-            done = end;
+            text.push_str(&String::from_utf8_lossy(&bytes[start..seen]));
+            done = seen;
         }
-        probe = end + SHORTEST;
     }
     text
 }

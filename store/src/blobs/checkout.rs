@@ -4,13 +4,12 @@ use std::{
     fs, io,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
-use protocol::{Content, Entry, FileHasher, Listing, VerifiedRelease};
-use tokio::runtime::Handle;
+use protocol::{Content, Entry, Hashes, Listing, VerifiedRelease};
+use rayon::prelude::*;
 
-use super::{BlobError, Blobs, CHECKOUTS, blocking, remove};
+use super::{BlobError, Blobs, CHECKOUTS, PER_THREAD, Reader, blocking, lock, remove};
 
 impl Blobs {
     /// A folder with exactly the content of a release. It is checked on every call, and written
@@ -18,36 +17,34 @@ impl Blobs {
     ///
     /// The files are read-only. The folders are not, so that the owner can delete a home.
     pub async fn checkout(&self, release: &VerifiedRelease) -> Result<PathBuf, BlobError> {
-        let lease = self.lease().await;
+        let (blobs, stored, release) = (self.clone(), self.reader().await?, release.clone());
         let dir = self.0.dir.join(CHECKOUTS).join(release.digest.hex());
-        let listing = Arc::new(self.contents(release).await?.listing);
-        if !is_intact(&dir, &listing).await {
-            let bundle = self.load(release).await?;
-            let (blobs, target) = (self.clone(), dir.clone());
-            // The locks are held by the thread that writes, which outlives a caller that gives up.
-            let rewrite = move || {
-                let _locks = (lease, blobs.0.writing_checkout.blocking_lock());
-                match matches(&target, &listing) {
-                    Ok(true) => Ok(()),
-                    _ => blobs.replace(&target, bundle.content()),
-                }
-            };
-            blocking(rewrite).await.map_err(failure(&dir))??;
-        }
+        let target = dir.clone();
+        // The locks are held by the thread that writes, which outlives a caller that gives up.
+        let refresh = move || {
+            let listing = stored.contents(&release)?.listing;
+            let is_intact = || matches(&target, &listing).unwrap_or(false);
+            if is_intact() {
+                return Ok(());
+            }
+            let bundle = stored.load(&release)?;
+            let _writing = lock(&blobs.0.writing_checkout);
+            if is_intact() { Ok(()) } else { replace(&stored, &target, bundle.content()) }
+        };
+        blocking(refresh).await.map_err(failure(&dir))??;
         Ok(dir)
     }
+}
 
-    /// Writes beside `dir`, then renames, so that `dir` is never half written.
-    fn replace(&self, dir: &Path, content: &Content) -> Result<(), BlobError> {
-        let (draft, failed) = (dir.with_extension("new"), failure(dir));
-        remove(&draft).map_err(&failed)?;
-        for file in content.files() {
-            let path = draft.join(file.path.as_str());
-            let mut out = create(&path, file.executable).map_err(&failed)?;
-            Handle::current().block_on(self.write_to(file, &mut out))?;
-        }
-        remove(dir).and_then(|()| fs::rename(&draft, dir)).map_err(failed)
-    }
+/// Writes beside `dir`, then renames, so that `dir` is never half written.
+fn replace(stored: &Reader, dir: &Path, content: &Content) -> Result<(), BlobError> {
+    let (draft, failed) = (dir.with_extension("new"), failure(dir));
+    remove(&draft).map_err(&failed)?;
+    content.files().par_iter().with_min_len(PER_THREAD).try_for_each(|file| {
+        let path = draft.join(file.path.as_str());
+        stored.write_to(file, &mut create(&path, file.executable).map_err(&failed)?)
+    })?;
+    remove(dir).and_then(|()| fs::rename(&draft, dir)).map_err(failed)
 }
 
 fn failure(dir: &Path) -> impl Fn(io::Error) -> BlobError {
@@ -65,26 +62,18 @@ fn create(path: &Path, executable: bool) -> io::Result<fs::File> {
     Ok(file)
 }
 
-async fn is_intact(dir: &Path, listing: &Arc<Listing>) -> bool {
-    let (dir, listing) = (dir.to_owned(), listing.clone());
-    matches!(blocking(move || matches(&dir, &listing)).await, Ok(Ok(true)))
-}
-
 /// Whether `dir` holds the listed files and nothing else.
 fn matches(dir: &Path, listing: &Listing) -> io::Result<bool> {
     if count_files(dir)? != Some(listing.entries().len()) {
         return Ok(false);
     }
-    for Entry { path, executable, sha256 } in listing.entries() {
-        let (mut file, mut hasher) =
-            (fs::File::open(dir.join(path.as_str()))?, FileHasher::default());
-        io::copy(&mut file, &mut hasher)?;
+    let is_listed = |Entry { path, executable, sha256 }: &Entry| {
+        let file = fs::File::open(dir.join(path.as_str()))?;
         let permissions = file.metadata()?.permissions().mode() & 0o7777;
-        if hasher.finish().sha256 != *sha256 || permissions != mode(*executable) {
-            return Ok(false);
-        }
-    }
-    Ok(true)
+        io::Result::Ok(permissions == mode(*executable) && Hashes::read(file)?.sha256 == *sha256)
+    };
+    let entries = listing.entries().par_iter().with_min_len(PER_THREAD);
+    Ok(entries.all(|entry| is_listed(entry).unwrap_or(false)))
 }
 
 /// `None` if there is something that no bundle has: a link, a device or an empty folder.

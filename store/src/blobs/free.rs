@@ -1,18 +1,11 @@
 //! Giving disk space back.
 
-use std::{
-    collections::HashSet,
-    fs, io,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{collections::HashSet, fs, io, path::Path, time::Duration};
 
 use protocol::{BlobHash, VerifiedRelease};
 use tokio::sync::OwnedRwLockWriteGuard;
 
-use super::{
-    BlobError, Blobs, CHECKOUTS, Disk, PARTIAL, blocking, remove, transfer::receipts::Receipts,
-};
+use super::{BlobError, Blobs, CHECKOUTS, PARTIAL, Reader, blocking, remove, sweep::sweep};
 
 const RETRY: Duration = Duration::from_millis(5);
 
@@ -45,26 +38,21 @@ impl Blobs {
 impl Idle {
     /// Deletes the content, checkouts and unfinished downloads of `garbage`, but for all that
     /// `keep` needs, and says how many bytes those were.
-    ///
-    /// Blobs of up to 16 KiB are in the database, which reuses their space and does not shrink.
     pub async fn free(
         self,
         garbage: Garbage,
         keep: Vec<VerifiedRelease>,
     ) -> Result<u64, BlobError> {
-        // A task of its own, so that a caller who gives up does not unlock the store too soon.
-        let freed = tokio::spawn(async move { self.free_now(&garbage, &keep).await }).await;
-        freed.map_err(|panic| BlobError::Free(panic.into()))?
+        // It moves to the thread, so that a caller who gives up does not unlock the store too soon.
+        blocking(move || self.free_now(&garbage, &keep)).await.map_err(BlobError::Free)?
     }
 
-    async fn free_now(
-        &self,
-        garbage: &Garbage,
-        keep: &[VerifiedRelease],
-    ) -> Result<u64, BlobError> {
+    fn free_now(&self, garbage: &Garbage, keep: &[VerifiedRelease]) -> Result<u64, BlobError> {
         let (blobs, mut kept) = (&self.blobs, HashSet::new());
+        let disk = blobs.disk()?;
+        let stored = Reader::new(disk.clone(), None).map_err(BlobError::Free)?;
         for release in keep {
-            match blobs.blobs_of(release).await {
+            match stored.blobs_of(release) {
                 Ok(all) => kept.extend(all),
                 Err(BlobError::Missing(_)) => {}
                 Err(cause) => {
@@ -86,8 +74,8 @@ impl Idle {
             Garbage::Of(releases) => {
                 let only = only.insert(releases.iter().map(|it| it.root).collect());
                 for release in releases {
-                    paths.extend([Receipts::of(blobs, release).path, checkout(release)]);
-                    only.extend(blobs.blobs_of(release).await.unwrap_or_default());
+                    paths.extend([blobs.partial_path(release), checkout(release)]);
+                    only.extend(stored.blobs_of(release).unwrap_or_default());
                 }
             }
         }
@@ -97,28 +85,11 @@ impl Idle {
             !kept.contains(hash) && only.as_ref().is_none_or(|only| only.contains(hash))
         };
 
-        let disk = blobs.disk().await?;
-        let sweep = async {
-            let mut freed = delete_all(paths).await?;
-            let found = disk.find(is_garbage).await?;
-            freed += found.bytes;
-            if found.is_in_database {
-                let mut open = blobs.0.disk.lock().await;
-                open.take();
-                disk.close().await;
-                Disk::retain(&blobs.0.dir, found.others).await?;
-            }
-            // A crash can leave files that the database does not know of.
-            delete_all(found.files).await.map(|_| freed)
-        };
-        sweep.await.map_err(BlobError::Free)
+        drop(stored);
+        let delete = |path: &Path| size(path).and_then(|size| remove(path).map(|()| size));
+        let freed: io::Result<u64> = paths.iter().map(|path| delete(path)).sum();
+        freed.and_then(|freed| Ok(freed + sweep(&disk, is_garbage)?)).map_err(BlobError::Free)
     }
-}
-
-/// Deletes those that are there, and gives their size.
-async fn delete_all(paths: Vec<PathBuf>) -> io::Result<u64> {
-    let delete = |path: &Path| size(path).and_then(|size| remove(path).map(|()| size));
-    blocking(move || paths.iter().map(|path| delete(path)).sum()).await?
 }
 
 fn size(path: &Path) -> io::Result<u64> {

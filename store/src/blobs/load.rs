@@ -1,21 +1,21 @@
 //! Reading stored content, checked from the release down.
 
 use std::{
-    io::{self, Write},
+    io::Write,
     sync::atomic::{AtomicU64, Ordering},
 };
 
 use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt, stream};
 use protocol::{
-    BlobHash, BundlePath, Content, Digest, Entry, File, FileHasher, Hashes, Limit, LimitExceeded,
-    Limits, Listing, Mismatch, Release, VerifiedBundle, VerifiedRelease, layout,
+    BlobHash, Content, Digest, Entry, File, Hashes, Limit, LimitExceeded, Limits, Listing,
+    Mismatch, Release, VerifiedBundle, VerifiedRelease, layout,
 };
+use rayon::prelude::*;
 
-use super::{AT_ONCE, BlobError, Blobs, disk::Reading};
+use super::{BlobError, Blobs, PER_THREAD, PIECE, Reader, blocking, in_place};
 
 /// What the root of a release is called in an error.
-pub(super) const HASH_SEQUENCE: &str = "the hash sequence";
+const HASH_SEQUENCE: &str = "the hash sequence";
 
 /// The blobs that the root of a release names.
 pub(super) struct HashSequence {
@@ -62,45 +62,24 @@ impl Contents {
 impl Blobs {
     /// Reads and hashes all that is stored for a release, and checks it against the release.
     pub async fn load(&self, release: &VerifiedRelease) -> Result<VerifiedBundle, BlobError> {
-        let _lease = self.lease().await;
-        let contents = &self.contents(release).await?;
-        let (entries, total) = (contents.listing.entries(), &AtomicU64::new(0));
-        let measure = |at: usize| async move {
-            let Entry { path, executable, .. } = entries[at].clone();
-            let reading = self.start(contents.blobs[at], path.as_str()).await?;
-            if total.fetch_add(reading.size, Ordering::Relaxed) + reading.size > release.size {
-                return Err(BlobError::from(Mismatch("size")));
-            }
-            let hashes = copy(reading, &path, &mut io::sink()).await?;
-            Ok(File { path, executable, hashes })
-        };
-        let files = stream::iter(0..entries.len()).map(measure);
-        let files = files.buffer_unordered(AT_ONCE).try_collect().await?;
-
-        let manifest = self.small_file(contents, layout::MANIFEST, Limits::MANIFEST).await?;
-        let tools = self.small_file(contents, layout::TOOLS, Limits::MANIFEST).await?;
-        Ok(release.check_content(Content::new(files, manifest.as_deref(), tools.as_deref())?)?)
+        let stored = self.reader().await?;
+        if release.size <= PIECE && release.files < PER_THREAD as u64 {
+            return stored.load(release);
+        }
+        let own = release.clone();
+        blocking(move || stored.load(&own)).await.map_err(BlobError::reading(&release.id))?
     }
 
     /// The bytes of one file.
     pub async fn read(&self, file: &File) -> Result<Bytes, BlobError> {
-        let mut bytes = Vec::with_capacity(file.hashes.size as usize);
-        self.write_to(file, &mut bytes).await?;
-        Ok(bytes.into())
+        let stored = self.reader().await?;
+        sized(file.hashes.size, || stored.read(file)).map(Into::into)
     }
 
     /// Streams one file to `out`. After an error, `out` may hold part of it.
-    pub async fn write_to(
-        &self,
-        file: &File,
-        out: &mut (impl Write + Send),
-    ) -> Result<(), BlobError> {
-        let _lease = self.lease().await;
-        let reading = self.start(file.hashes.blob, file.path.as_str()).await?;
-        if copy(reading, &file.path, out).await? != file.hashes {
-            return Err(BlobError::Damaged(file.path.to_string()));
-        }
-        Ok(())
+    pub async fn write_to(&self, file: &File, out: &mut impl Write) -> Result<(), BlobError> {
+        let stored = self.reader().await?;
+        sized(file.hashes.size, || stored.write_to(file, out))
     }
 
     /// One file within `limit`, if the release has it. No other file is read.
@@ -110,28 +89,67 @@ impl Blobs {
         path: &str,
         limit: Limit,
     ) -> Result<Option<Bytes>, BlobError> {
-        let _lease = self.lease().await;
-        self.small_file(&self.contents(release).await?, path, limit).await
+        let stored = self.reader().await?;
+        let read = || stored.small_file(&stored.contents(release)?, path, limit);
+        Ok(sized(release.size, read)?.map(Into::into))
+    }
+}
+
+/// Reading one piece takes less time than moving the runtime's other tasks out of its way.
+fn sized<T>(size: u64, read: impl FnOnce() -> T) -> T {
+    if size <= PIECE { read() } else { in_place(read) }
+}
+
+impl Reader {
+    /// As [`Blobs::load`].
+    pub fn load(&self, release: &VerifiedRelease) -> Result<VerifiedBundle, BlobError> {
+        let (contents, total) = (self.contents(release)?, AtomicU64::new(0));
+        let measure = |(Entry { path, .. }, hash): (&Entry, &BlobHash)| {
+            let blob = self.open(*hash).map_err(BlobError::reading(path))?;
+            if total.fetch_add(blob.size(), Ordering::Relaxed) + blob.size() > release.size {
+                return Err(BlobError::from(Mismatch("size")));
+            }
+            blob.hashes(*hash).map_err(BlobError::reading(path))
+        };
+        let files = contents.listing.entries().par_iter().zip(&contents.blobs);
+        let hashes = files.with_min_len(PER_THREAD).map(measure).collect::<Result<_, _>>()?;
+        self.check(release, contents, hashes)
+    }
+
+    /// Checks a release against the `hashes` of its files, which were taken from their bytes.
+    pub(super) fn check(
+        &self,
+        release: &VerifiedRelease,
+        contents: Contents,
+        hashes: Vec<Hashes>,
+    ) -> Result<VerifiedBundle, BlobError> {
+        let manifest = self.small_file(&contents, layout::MANIFEST, Limits::MANIFEST)?;
+        let tools = self.small_file(&contents, layout::TOOLS, Limits::MANIFEST)?;
+        let file = |(entry, hashes): (&Entry, _)| File {
+            path: entry.path.clone(),
+            executable: entry.executable,
+            hashes,
+        };
+        let files = contents.listing.entries().iter().zip(hashes).map(file).collect();
+        Ok(release.check_content(Content::new(files, manifest.as_deref(), tools.as_deref())?)?)
     }
 
     /// The bytes of a release's root.
-    async fn root(&self, release: &Release) -> Result<Bytes, BlobError> {
+    pub(super) fn root(&self, release: &Release) -> Result<Vec<u8>, BlobError> {
         let size = HashSequence::size(release);
-        self.at_most(size, release.root, HASH_SEQUENCE, || Mismatch("number of files").into()).await
+        self.at_most(size, release.root, HASH_SEQUENCE, || Mismatch("number of files").into())
     }
 
     /// Every blob of a release: its root, `SHA256SUMS`, then the files.
-    pub(super) async fn blobs_of(&self, release: &Release) -> Result<Vec<BlobHash>, BlobError> {
-        let HashSequence { sums, files } =
-            HashSequence::parse(&self.root(release).await?, release)?;
+    pub(super) fn blobs_of(&self, release: &Release) -> Result<Vec<BlobHash>, BlobError> {
+        let HashSequence { sums, files } = HashSequence::parse(&self.root(release)?, release)?;
         Ok([release.root, sums].into_iter().chain(files).collect())
     }
 
-    pub(super) async fn contents(&self, release: &Release) -> Result<Contents, BlobError> {
-        let sequence = HashSequence::parse(&self.root(release).await?, release)?;
+    pub(super) fn contents(&self, release: &Release) -> Result<Contents, BlobError> {
+        let sequence = HashSequence::parse(&self.root(release)?, release)?;
         let miscounted = || BlobError::from(Mismatch("number of files"));
-        let sums =
-            self.at_most(largest_sums(release), sequence.sums, layout::SUMS, miscounted).await?;
+        let sums = self.at_most(largest_sums(release), sequence.sums, layout::SUMS, miscounted)?;
         if Digest::of(&sums) != release.digest {
             return Err(Mismatch("digest").into());
         }
@@ -142,51 +160,33 @@ impl Blobs {
         Ok(Contents { listing, blobs: sequence.files })
     }
 
-    async fn small_file(
+    fn small_file(
         &self,
         within: &Contents,
         path: &str,
         limit: Limit,
-    ) -> Result<Option<Bytes>, BlobError> {
+    ) -> Result<Option<Vec<u8>>, BlobError> {
         let Some((entry, blob)) = within.find(path) else { return Ok(None) };
         let too_large =
             || BlobError::TooLarge { path: entry.path.clone(), limit: LimitExceeded(limit) };
-        let bytes = self.at_most(limit.max(), blob, path, too_large).await?;
+        let bytes = self.at_most(limit.max(), blob, path, too_large)?;
         if Digest::of(&bytes) != entry.sha256 {
             return Err(Mismatch("digest").into());
         }
         Ok(Some(bytes))
     }
 
-    async fn at_most(
+    fn at_most(
         &self,
         size: u64,
-        blob: BlobHash,
+        hash: BlobHash,
         name: &str,
         too_large: impl FnOnce() -> BlobError,
-    ) -> Result<Bytes, BlobError> {
-        let reading = self.start(blob, name).await?;
-        if reading.size > size {
+    ) -> Result<Vec<u8>, BlobError> {
+        let blob = self.open(hash).map_err(BlobError::reading(name))?;
+        if blob.size() > size {
             return Err(too_large());
         }
-        reading.into_bytes().await.map_err(BlobError::reading(name))
+        blob.into_bytes().map_err(BlobError::reading(name))
     }
-
-    async fn start(&self, blob: BlobHash, name: &str) -> Result<Reading, BlobError> {
-        self.disk().await?.read(blob).await.map_err(BlobError::reading(name))
-    }
-}
-
-/// Writes a blob out, and returns the hashes of what was written.
-async fn copy(
-    mut reading: Reading,
-    path: &BundlePath,
-    out: &mut impl Write,
-) -> Result<Hashes, BlobError> {
-    let mut hasher = FileHasher::default();
-    while let Some(bytes) = reading.next().await.map_err(BlobError::reading(path))? {
-        hasher.update(&bytes);
-        out.write_all(&bytes).map_err(|cause| BlobError::Output { path: path.clone(), cause })?;
-    }
-    Ok(hasher.finish())
 }

@@ -2,35 +2,58 @@
 //!
 //! Bundles share equal files, so finding a release's content here says nothing about who supplied
 //! it. Only the node's records say what is installed.
+//!
+//! A blob of one piece lies in a pack, and a larger one in a file of its own. An index has the
+//! place of the first kind and the tree of the second.
 
 mod checkout;
 mod disk;
 mod error;
 mod free;
+mod index;
 mod load;
+mod overlap;
+mod packs;
 mod put;
+mod read;
+mod spool;
+mod sweep;
+mod sync;
 #[cfg(test)]
 mod tests;
 mod transfer;
+mod tree;
+mod upgrade;
+mod write;
 
 use std::{
+    collections::HashMap,
     fs, io,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
 };
 
 use disk::Disk;
 pub use error::{BlobError, TransferError};
 pub use free::{Garbage, Idle};
+use protocol::BlobHash;
 pub use put::Source;
-use tokio::sync::{Mutex, OwnedRwLockReadGuard, RwLock};
+pub use read::Reader;
+pub use spool::Spool;
+use tokio::{
+    runtime::{Handle, RuntimeFlavor},
+    sync::{OwnedRwLockReadGuard, RwLock},
+};
 
-/// Files of one bundle that are read or written side by side.
-const AT_ONCE: usize = 16;
+/// The most content that is held in memory before it is checked.
+const PIECE: u64 = 1 << 20;
+/// Fewer files than this are not worth handing to another thread.
+pub const PER_THREAD: usize = 32;
 
-/// The store's folders for checkouts and for unfinished downloads.
+/// The store's folders for checkouts, for unfinished downloads, and for files being copied in.
 const CHECKOUTS: &str = "checkouts";
 const PARTIAL: &str = "partial";
+const TEMP: &str = "temp";
 
 /// While there is one, no content is freed. Hold it from storing content until that is recorded.
 #[derive(Debug)]
@@ -43,11 +66,15 @@ pub struct Lease {
 #[derive(Debug, Clone)]
 pub struct Blobs(Arc<Shared>);
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Shared {
     dir: PathBuf,
-    /// The database while it is open, and whether it was used since [`Blobs::rest`] last looked.
+    /// The index while it is open, and whether it was used since [`Blobs::rest`] last looked.
     disk: Mutex<Option<(Arc<Disk>, bool)>>,
+    /// What each [`Spool`] holds.
+    spooled: Mutex<HashMap<BlobHash, spool::Spooled>>,
+    /// Held by the download that writes to that folder.
+    downloading: Mutex<HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>>,
     /// Held while a checkout is written.
     writing_checkout: Mutex<()>,
     /// Shared by the leases. A writer never queues for it, so one lease may be taken under another.
@@ -55,14 +82,17 @@ struct Shared {
 }
 
 impl Blobs {
-    /// Takes `dir` as the store, and makes it if need be.
+    /// Takes `dir` as the store of this process, and makes it if need be.
     ///
-    /// Its database opens on first use, so a command that touches no content does not pay for it.
+    /// Its index opens on first use, so a command that touches no content does not pay for it.
     pub async fn open(dir: &Path) -> Result<Self, BlobError> {
-        let prepare = || fs::create_dir_all(dir).and_then(|()| dir.canonicalize());
+        let prepare = || {
+            fs::create_dir_all(dir)?;
+            remove(&dir.join(TEMP))?;
+            dir.canonicalize()
+        };
         let dir = prepare().map_err(|cause| BlobError::Open { dir: dir.into(), cause })?;
-        let (disk, writing_checkout, in_use) = Default::default();
-        Ok(Self(Arc::new(Shared { dir, disk, writing_checkout, in_use })))
+        Ok(Self(Arc::new(Shared { dir, ..Shared::default() })))
     }
 
     /// Keeps all content in place. Each operation of the store does so for as long as it runs.
@@ -70,38 +100,46 @@ impl Blobs {
         Lease { _shared: self.0.in_use.clone().read_owned().await }
     }
 
-    /// Closes the database, so that another process can open it and need not repair it.
+    /// For reading many files. It holds a lease.
+    pub async fn reader(&self) -> Result<Reader, BlobError> {
+        let lease = self.lease().await;
+        Reader::new(self.disk()?, Some(lease)).map_err(self.unopened())
+    }
+
+    /// Closes the index unless it is in use, so that the next process need not repair it.
     pub async fn close(&self) {
-        if let Some((disk, _)) = &*self.0.disk.lock().await {
-            disk.close().await;
-        }
+        self.close_if(|_| true);
     }
 
-    /// Closes the database if nothing has used it since the last call. Its cache grows with all
-    /// that is read and can't be bounded, so this is how an idle node gets that memory back.
+    /// The same if nothing has used it since the last call, which gives its cache back.
     pub async fn rest(&self) {
-        let mut open = self.0.disk.lock().await;
-        let is_idle = |(disk, used): &mut (Arc<Disk>, bool)| {
-            !std::mem::take(used) && Arc::strong_count(disk) == 1
-        };
-        if let Some((disk, _)) = open.take_if(is_idle) {
-            disk.close().await;
-        }
+        self.close_if(|used| !std::mem::take(used));
     }
 
-    async fn disk(&self) -> Result<Arc<Disk>, BlobError> {
-        let (dir, mut open) = (&self.0.dir, self.0.disk.lock().await);
+    /// Under the lock, since the file can't be opened again until it is closed.
+    fn close_if(&self, test: impl Fn(&mut bool) -> bool) {
+        let mut open = lock(&self.0.disk);
+        drop(open.take_if(|(disk, used)| test(used) && Arc::strong_count(disk) == 1));
+    }
+
+    fn disk(&self) -> Result<Arc<Disk>, BlobError> {
+        let mut open = lock(&self.0.disk);
         let disk = match open.take() {
             Some((disk, _)) => disk,
-            None => Arc::new(
-                Disk::open(dir)
-                    .await
-                    .map_err(|cause| BlobError::Open { dir: dir.clone(), cause })?,
-            ),
+            None => Disk::open(&self.0.dir).map_err(self.unopened())?,
         };
         *open = Some((disk.clone(), true));
         Ok(disk)
     }
+
+    fn unopened(&self) -> impl Fn(io::Error) -> BlobError {
+        |cause| BlobError::Open { dir: self.0.dir.clone(), cause }
+    }
+}
+
+/// Ours guard data that is whole after every step, so a panic does not spoil it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Removes a file or a folder, if it is there.
@@ -117,4 +155,12 @@ fn remove(path: &Path) -> io::Result<()> {
 /// Runs file operations off the async threads.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> io::Result<T> {
     Ok(tokio::task::spawn_blocking(work).await?)
+}
+
+/// The same for work that borrows. It holds up its own task, and no other.
+fn in_place<T>(work: impl FnOnce() -> T) -> T {
+    match Handle::current().runtime_flavor() {
+        RuntimeFlavor::MultiThread => tokio::task::block_in_place(work),
+        _ => work(),
+    }
 }

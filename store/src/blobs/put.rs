@@ -1,12 +1,16 @@
 //! Storing a bundle whose files are at hand.
 
-use std::path::PathBuf;
+use std::{
+    fs,
+    io::{self, Read},
+    path::PathBuf,
+};
 
 use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt, stream};
 use protocol::{BlobHash, Content, File, VerifiedBundle};
+use rayon::prelude::*;
 
-use super::{AT_ONCE, BlobError, Blobs, Disk};
+use super::{BlobError, Blobs, PER_THREAD, PIECE, Reader, in_place, lock, write::Writer};
 
 /// Where the bytes of a file are.
 #[derive(Debug, Clone)]
@@ -15,12 +19,18 @@ pub enum Source {
     Bytes(Bytes),
 }
 
+struct Put<'a> {
+    blobs: &'a Blobs,
+    stored: Reader,
+    writer: Writer,
+}
+
 impl Blobs {
     /// Copies a bundle's files in, and returns once they are durable.
     pub async fn put(
         &self,
         bundle: &VerifiedBundle,
-        source: impl Fn(&File) -> Source,
+        source: impl Fn(&File) -> Source + Sync,
     ) -> Result<(), BlobError> {
         self.put_all(&[bundle], |_, file| Some(source(file))).await?.pop().unwrap_or(Ok(()))
     }
@@ -31,44 +41,69 @@ impl Blobs {
     pub async fn put_all(
         &self,
         bundles: &[&VerifiedBundle],
-        source: impl Fn(usize, &File) -> Option<Source>,
+        source: impl Fn(usize, &File) -> Option<Source> + Sync,
     ) -> Result<Vec<Result<(), BlobError>>, BlobError> {
-        let _lease = self.lease().await;
-        let (disk, source) = (&self.disk().await?, &source);
-        let copied = stream::iter(0..bundles.len())
-            .map(|at| copy_all(disk, bundles[at].content(), move |file| source(at, file)));
-        let copied: Vec<_> = copied.buffered(AT_ONCE).collect().await;
-        disk.make_durable(copied.iter().flatten().flatten().copied().collect())
-            .await
-            .map_err(BlobError::Write)?;
-        Ok(copied.into_iter().map(|result| result.map(drop)).collect())
+        let stored = self.reader().await?;
+        let put = Put { blobs: self, writer: Writer::new(stored.disk.clone()), stored };
+        in_place(|| {
+            let all = bundles.par_iter().enumerate();
+            let all = all.map(|(at, it)| put.content(it.content(), |file| source(at, file)));
+            let results = all.collect();
+            put.writer.commit().map(|()| results).map_err(BlobError::Write)
+        })
     }
 }
 
-/// Gives the hash and size of each blob that it stored.
-async fn copy_all(
-    disk: &Disk,
-    content: &Content,
-    source: impl Fn(&File) -> Option<Source>,
-) -> Result<Vec<(BlobHash, u64)>, BlobError> {
-    let (files, mut stored) = (content.files(), Vec::new());
-    let copies = (0..files.len()).filter_map(|at| {
-        let (file, source) = (&files[at], source(&files[at])?);
-        stored.push((file.hashes.blob, file.hashes.size));
-        Some(copy(disk, file, source))
-    });
-    stream::iter(copies).buffer_unordered(AT_ONCE).try_collect::<()>().await?;
-    for list in [content.sums().to_vec(), content.hash_sequence()] {
-        let size = list.len() as u64;
-        stored.push((disk.add(Source::Bytes(list.into())).await.map_err(BlobError::Write)?, size));
+impl Put<'_> {
+    fn content(
+        &self,
+        content: &Content,
+        source: impl Fn(&File) -> Option<Source> + Sync,
+    ) -> Result<(), BlobError> {
+        content.files().par_iter().with_min_len(PER_THREAD).try_for_each(|file| {
+            let Some(source) = source(file) else { return Ok(()) };
+            match self.blob(file.hashes.blob, file.hashes.size, &source) {
+                Ok(true) => Ok(()),
+                Ok(false) => Err(BlobError::Changed(file.path.clone())),
+                Err(cause) => Err(BlobError::Copy { path: file.path.clone(), cause }),
+            }
+        })?;
+        for list in [content.sums().to_vec(), content.hash_sequence()] {
+            let (hash, size) = (BlobHash::of(&list), list.len() as u64);
+            self.blob(hash, size, &Source::Bytes(list.into())).map_err(BlobError::Write)?;
+        }
+        Ok(())
     }
-    Ok(stored)
+
+    /// False if `source` does not have that hash. A sound copy stays, and a damaged one is replaced.
+    fn blob(&self, hash: BlobHash, size: u64, source: &Source) -> io::Result<bool> {
+        if self.writer.has_added(hash) || self.stored.has(hash) {
+            return Ok(true);
+        }
+        if size <= PIECE {
+            let mut bytes = Vec::with_capacity(size as usize + 1);
+            source.open()?.take(size + 1).read_to_end(&mut bytes)?;
+            let is_unchanged = BlobHash::of(&bytes) == hash;
+            return is_unchanged
+                .then(|| self.writer.add_small(hash, &bytes))
+                .transpose()
+                .map(|it| it.is_some());
+        }
+        let spooled = lock(&self.blobs.0.spooled).remove(&hash);
+        let copy = match spooled {
+            None => self.blobs.copy_large(source.open()?.take(size + 1), |_| ())?,
+            spooled => spooled,
+        };
+        let Some(copy) = copy.filter(|copy| copy.hash == hash) else { return Ok(false) };
+        self.writer.add_large(hash, copy.tree, &copy.path).map(|()| true)
+    }
 }
 
-async fn copy(disk: &Disk, file: &File, source: Source) -> Result<(), BlobError> {
-    match disk.add(source).await {
-        Ok(hash) if hash == file.hashes.blob => Ok(()),
-        Ok(_) => Err(BlobError::Changed(file.path.clone())),
-        Err(cause) => Err(BlobError::Copy { path: file.path.clone(), cause }),
+impl Source {
+    fn open(&self) -> io::Result<Box<dyn Read + Send + '_>> {
+        Ok(match self {
+            Self::Path(path) => Box::new(fs::File::open(path)?),
+            Self::Bytes(bytes) => Box::new(&bytes[..]),
+        })
     }
 }

@@ -93,14 +93,28 @@ impl Sample {
     }
 }
 
-/// Changes one stored byte of a file while the store is closed.
-pub(super) async fn damage(blobs: Blobs, dir: &Path, file: &File) -> Blobs {
-    blobs.close().await;
-    let path = dir.join(format!("data/{}.data", file.hashes.blob.hex()));
+/// The file that has a blob, and where in it that starts.
+pub(super) fn location(blobs: &Blobs, file: &File) -> (PathBuf, usize) {
+    let (disk, hash) = (blobs.disk().unwrap(), file.hashes.blob);
+    match disk.index.lookup().unwrap().place(hash).unwrap() {
+        Some(place) => (disk.packs.path(place.pack), place.offset as usize),
+        None => (disk.data_path(hash), 0),
+    }
+}
+
+/// Changes one stored byte of a file.
+pub(super) fn damage(blobs: &Blobs, file: &File) {
+    let (path, start) = location(blobs, file);
     let mut bytes = fs::read(&path).unwrap();
-    bytes[50_000] ^= 1;
+    bytes[start + 50_000] ^= 1;
     fs::write(path, bytes).unwrap();
-    Blobs::open(dir).await.unwrap()
+}
+
+/// What a crash at this moment would leave, if all that was written reached the disk.
+pub(super) fn copy_of(dir: &Path) -> TempDir {
+    let (copy, mut cp) = (TempDir::new().unwrap(), std::process::Command::new("cp"));
+    assert!(cp.arg("-R").arg(dir.join(".")).arg(copy.path()).status().unwrap().success());
+    copy
 }
 
 #[tokio::test]
@@ -126,8 +140,9 @@ async fn what_was_put_is_there_after_the_source_is_gone_and_the_store_is_reopene
 #[tokio::test]
 async fn what_was_put_is_on_disk_before_the_store_is_closed() {
     let sample = Sample::new([("a.md", b"# A".to_vec())]);
-    let ((_open, dir), (after_crash, copy)) = (sample.stored().await, store().await);
-    fs::copy(dir.path().join("blobs.db"), copy.path().join("blobs.db")).unwrap();
+    let (_open, dir) = sample.stored().await;
+    let copy = copy_of(dir.path());
+    let after_crash = Blobs::open(copy.path()).await.unwrap();
     assert!(after_crash.load(sample.release()).await.is_ok());
 }
 
@@ -146,8 +161,8 @@ async fn a_file_that_changed_since_it_was_hashed_is_named() {
 #[tokio::test]
 async fn damage_is_named_by_every_read_and_mended_by_a_new_put() {
     let sample = Sample::mixed();
-    let ((blobs, dir), file) = (sample.stored().await, sample.file("rag/medium"));
-    let blobs = damage(blobs, dir.path(), file).await;
+    let ((blobs, _dir), file) = (sample.stored().await, sample.file("rag/medium"));
+    damage(&blobs, file);
     for error in [
         blobs.load(sample.release()).await.unwrap_err(),
         blobs.read(file).await.unwrap_err(),
@@ -164,6 +179,8 @@ async fn damage_is_named_by_every_read_and_mended_by_a_new_put() {
         "# A"
     );
 
+    damage(&blobs, sample.file("rag/large"));
+    assert!(matches!(blobs.read(sample.file("rag/large")).await, Err(BlobError::Damaged(_))));
     blobs.put(&sample.bundle, |file| sample.source(file)).await.unwrap();
     assert!(blobs.load(sample.release()).await.is_ok());
 }
@@ -266,10 +283,10 @@ async fn a_store_rests_only_when_unused_and_opens_again_with_all_that_it_had() {
     blobs.put(&sample.bundle, |file| sample.source(file)).await.unwrap();
     let is_open_after_resting = async || {
         blobs.rest().await;
-        blobs.0.disk.lock().await.is_some()
+        lock(&blobs.0.disk).is_some()
     };
     for _ in 0..20 {
-        let reading = blobs.disk().await.unwrap().read(sample.release().root).await.unwrap();
+        let reading = blobs.reader().await.unwrap();
         assert!(is_open_after_resting().await && is_open_after_resting().await);
         drop(reading);
         assert!(!is_open_after_resting().await);
@@ -292,14 +309,71 @@ async fn nothing_is_freed_under_a_lease_and_the_wait_holds_up_no_other() {
 }
 
 #[tokio::test]
-async fn the_database_reuses_the_space_of_small_blobs() {
-    let ((blobs, dir), mut sizes) = (store().await, Vec::new());
-    for round in 0..8 {
-        let sample =
-            Sample::new((0..200).map(|at| (at.to_string(), noise(10_000 + round * 200 + at))));
-        blobs.put(&sample.bundle, |file| sample.source(file)).await.unwrap();
-        blobs.idle().await.free(Garbage::Everything, Vec::new()).await.unwrap();
-        sizes.push(fs::metadata(dir.path().join("blobs.db")).unwrap().len());
-    }
-    assert!(sizes[7] < 8 * 200 * 10_000, "{sizes:?}");
+async fn freeing_gives_back_the_space_between_blobs_that_stay() {
+    let sample =
+        |from: usize| Sample::new((from..from + 200).map(|at| (at.to_string(), noise(at))));
+    let (gone, kept, later) = (sample(10_000), sample(10_100), sample(20_000));
+    let (blobs, dir) = gone.stored().await;
+    blobs.put(&kept.bundle, |file| kept.source(file)).await.unwrap();
+    let packed = || blobs.disk().unwrap().packs.all().unwrap().values().sum::<u64>();
+    let free = async || {
+        blobs.idle().await.free(Garbage::Everything, vec![kept.release().clone()]).await.unwrap()
+    };
+    let (before, freed) = (packed(), free().await);
+    assert!(freed > 1_000_000 && packed() == before - freed, "{freed} of {before}");
+    assert_eq!(free().await, 0);
+
+    blobs.put(&later.bundle, |file| later.source(file)).await.unwrap();
+    blobs.close().await;
+    let blobs = Blobs::open(dir.path()).await.unwrap();
+    assert!(blobs.load(kept.release()).await.is_ok() && blobs.load(later.release()).await.is_ok());
+    assert!(matches!(blobs.load(gone.release()).await, Err(BlobError::Missing(_))));
+}
+
+#[tokio::test]
+async fn what_a_crash_left_at_the_end_of_a_pack_is_passed_over_and_freed() {
+    let (first, second) = (Sample::new([("a", noise(100))]), Sample::new([("a", noise(200))]));
+    let (blobs, dir) = first.stored().await;
+    let (pack, _) = location(&blobs, first.file("a"));
+    blobs.close().await;
+    fs::write(&pack, [fs::read(&pack).unwrap(), noise(777)].concat()).unwrap();
+
+    let blobs = Blobs::open(dir.path()).await.unwrap();
+    blobs.put(&second.bundle, |file| second.source(file)).await.unwrap();
+    let both = vec![first.release().clone(), second.release().clone()];
+    assert_eq!(blobs.idle().await.free(Garbage::Everything, both).await.unwrap(), 777);
+    assert!(
+        blobs.load(first.release()).await.is_ok() && blobs.load(second.release()).await.is_ok()
+    );
+}
+
+#[tokio::test]
+async fn a_bundle_of_many_packs_and_a_file_at_each_edge_of_a_piece_read_back() {
+    let piece = PIECE as usize;
+    let sizes = (piece - 20..=piece + 1).chain([2 * piece, 2 * piece + 1]);
+    let sample = Sample::new(sizes.map(|size| (size.to_string(), noise(size))));
+    let (blobs, _dir) = sample.stored().await;
+    assert_eq!(blobs.disk().unwrap().packs.all().unwrap().len(), 2);
+    let loaded = blobs.load(sample.release()).await.unwrap();
+    assert_eq!(loaded.content().files(), sample.bundle.content().files());
+}
+
+#[tokio::test]
+async fn a_large_file_is_stored_as_it_was_when_a_spool_hashed_it() {
+    let (sample, (blobs, dir)) = (Sample::new([("large", noise(2_500_000))]), store().await);
+    let (source, spool) = (dir.path().join("source"), blobs.spool());
+    fs::write(&source, noise(2_500_000)).unwrap();
+    assert_eq!(spool.hash(&source, 2_500_000), Some(sample.file("large").hashes));
+    fs::write(&source, noise(2_400_000)).unwrap();
+    let on_disk = |file: &File| match file.path.as_str() {
+        "large" => Source::Path(source.clone()),
+        _ => sample.source(file),
+    };
+    blobs.put(&sample.bundle, on_disk).await.unwrap();
+    assert!(blobs.load(sample.release()).await.is_ok());
+
+    assert_eq!(blobs.spool().hash(&source, 2_500_000), None, "it may be stored already");
+    assert!(spool.hash(&source, 2_400_000).is_some());
+    drop(spool);
+    assert_eq!(fs::read_dir(dir.path().join(TEMP)).unwrap().count(), 0);
 }

@@ -11,10 +11,10 @@ use super::{RecordError, database};
 const BATCH: u64 = 4_096;
 
 /// A consistent view of the records.
-pub struct Snapshot(pub(super) redb::ReadTransaction);
+pub struct Snapshot(pub(crate) redb::ReadTransaction);
 
 /// A write that is under way. It sees its own edits.
-pub struct Change(pub(super) redb::WriteTransaction);
+pub struct Change(pub(crate) redb::WriteTransaction);
 
 pub(super) type Definition = TableDefinition<'static, &'static [u8], &'static [u8]>;
 type Span<'a> = (Bound<&'a [u8]>, Bound<&'a [u8]>);

@@ -3,15 +3,19 @@
 use std::{
     collections::{BTreeMap, HashMap},
     fs,
-    io::{self, BufReader, Read},
+    io::{self, Read},
     path::Path,
 };
 
-use protocol::{BundlePath, Content, File, FileHasher, Hashes, Limits, layout};
+use protocol::{BundlePath, Content, File, Hashes, Limits, layout};
+use rayon::prelude::*;
 use reader::{Budget, Found, Selection};
 
-use super::OpenError;
+use super::{Hasher, OpenError};
 use crate::{LeftOut, Source};
+
+/// Fewer files than this are not worth handing to another thread.
+const PER_THREAD: usize = 32;
 
 pub(super) struct Files(BTreeMap<BundlePath, Found>);
 
@@ -49,12 +53,14 @@ impl Files {
         self.0.contains_key(path)
     }
 
-    /// Reads and hashes each file in turn, in the order of a listing.
-    pub(super) fn hash(&self) -> impl Iterator<Item = Result<File, OpenError>> {
-        self.0.iter().map(|(path, Found { location, executable, .. })| {
-            let hashes = hash(location).map_err(OpenError::unreadable(location))?;
+    /// Reads and hashes the files, and gives them in the order of a listing.
+    pub(super) fn hash(&self, hasher: Hasher) -> Result<Vec<File>, OpenError> {
+        let files = Vec::from_iter(&self.0).into_par_iter().with_min_len(PER_THREAD);
+        let hashed = files.map(|(path, Found { location, executable, .. })| {
+            let hashes = hash(location, hasher).map_err(OpenError::unreadable(location))?;
             Ok(File { path: path.clone(), executable: *executable, hashes })
-        })
+        });
+        hashed.collect()
     }
 
     /// The content that the hashed files make.
@@ -84,8 +90,7 @@ pub(super) fn read_to_limit(file: &Path, max: u64) -> Result<Vec<u8>, OpenError>
     Ok(bytes)
 }
 
-fn hash(file: &Path) -> io::Result<Hashes> {
-    let mut hasher = FileHasher::default();
-    io::copy(&mut BufReader::with_capacity(1 << 16, fs::File::open(file)?), &mut hasher)?;
-    Ok(hasher.finish())
+fn hash(path: &Path, hasher: Hasher) -> io::Result<Hashes> {
+    let file = fs::File::open(path)?;
+    hasher(path, file.metadata()?.len()).map_or_else(|| Hashes::read(file), Ok)
 }

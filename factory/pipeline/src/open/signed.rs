@@ -41,7 +41,8 @@ pub(super) fn open(root: &Path) -> Result<Package, OpenError> {
     let (release, listing) = read_seal(&found)?;
     let files = listed_files(found, &listing, &mut left_out)?;
 
-    let checked = files.hash().zip(listing.entries()).map(|(file, entry)| match file? {
+    let hashed = files.hash(&|_, _| None)?.into_iter();
+    let checked = hashed.zip(listing.entries()).map(|(file, entry)| match file {
         // Some file systems and zip tools lose the executable bit, or set it on every file.
         file if file.hashes.sha256 == entry.sha256 => {
             Ok(File { executable: entry.executable, ..file })

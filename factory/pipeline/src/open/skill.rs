@@ -2,10 +2,10 @@
 
 use std::{fs, path::Path};
 
-use protocol::{Audience, ContentError, Digest, File, Limits, Manifest, layout};
+use protocol::{Audience, ContentError, Digest, Limits, Manifest, layout};
 
 use super::{
-    OpenError,
+    Hasher, OpenError,
     files::{Files, read_to_limit},
     has_extension, is_instructions,
 };
@@ -22,9 +22,14 @@ pub(super) fn instructions_in(folder: &Path) -> Option<String> {
     Some(file.file_name()?.to_str()?.into())
 }
 
-pub(super) fn open(root: &Path, shown: &Path, instructions: &str) -> Result<Package, OpenError> {
+pub(super) fn open(
+    root: &Path,
+    shown: &Path,
+    instructions: &str,
+    hasher: Hasher,
+) -> Result<Package, OpenError> {
     let (files, left_out) = Files::shared(root, instructions, layout::SKILL)?;
-    let hashed: Vec<File> = files.hash().collect::<Result<_, _>>()?;
+    let hashed = files.hash(hasher)?;
 
     let bytes = read_to_limit(&root.join(instructions), Limits::SKILL.max())?;
     Limits::SKILL

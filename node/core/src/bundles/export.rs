@@ -103,11 +103,14 @@ impl Node {
         } else {
             let release = bundle.release();
             let progress = self.activities.begin(format!("exporting {}", release.id), release.size);
-            for file in bundle.content().files() {
-                let mut out = export.file(file.path.as_str(), file.executable, file.hashes.size)?;
-                self.blobs.write_to(file, &mut out).await?;
+            let stored = self.blobs.reader().await?;
+            let copy = |file: &protocol::File| {
+                let out = export.file(file.path.as_str(), file.executable, file.hashes.size)?;
+                stored.write_to(file, out)?;
                 progress.advance(file.hashes.size);
-            }
+                Ok::<_, Error>(())
+            };
+            blocking(|| bundle.content().files().iter().try_for_each(copy))?;
             bundle
                 .seal()
                 .iter()

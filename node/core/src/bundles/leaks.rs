@@ -4,9 +4,11 @@ use std::io;
 
 use api::Kind;
 use protocol::VerifiedBundle;
+use rayon::prelude::*;
 use secrets::{Scanner, Secret};
+use store::blobs::{PER_THREAD, Reader};
 
-use crate::{Error, Node, Result};
+use crate::{Error, Node, Result, blocking};
 
 /// How much of a file is scanned at once.
 const WINDOW: usize = 4 << 20;
@@ -23,24 +25,34 @@ impl Node {
         bundle: &VerifiedBundle,
         allowed: &[String],
     ) -> Result<()> {
+        self.refuse_secrets_of(&[bundle], allowed).await?.into_iter().collect()
+    }
+
+    /// The same for each of several bundles.
+    pub(super) async fn refuse_secrets_of(
+        &self,
+        bundles: &[&VerifiedBundle],
+        allowed: &[String],
+    ) -> Result<Vec<Result<()>>> {
         self.learn_secrets();
-        let release = bundle.release();
+        let stored = self.blobs.reader().await?;
+        Ok(blocking(|| bundles.par_iter().map(|it| self.scan(&stored, it, allowed)).collect()))
+    }
+
+    fn scan(&self, stored: &Reader, bundle: &VerifiedBundle, allowed: &[String]) -> Result<()> {
+        let (release, files) = (bundle.release(), bundle.content().files());
         let progress =
             self.activities.begin(format!("checking {} for secrets", release.id), release.size);
-        let mut found = Vec::new();
-        for file in bundle.content().files() {
-            let mut scan = Scan {
-                scanner: &self.ledger.secrets,
-                window: Vec::new(),
-                lines: 0,
-                found: Vec::new(),
-            };
-            self.blobs.write_to(file, &mut scan).await?;
-            let secrets =
-                scan.finish().into_iter().filter(|it| it.own || !allowed.contains(&it.fingerprint));
-            found.extend(secrets.map(|secret| (&file.path, secret)));
+        let in_each = files.par_iter().with_min_len(PER_THREAD).map(|file| {
+            let mut scan = Scan::with(&self.ledger.secrets);
+            stored.write_to(file, &mut scan)?;
             progress.advance(file.hashes.size);
-        }
+            Ok(scan.finish())
+        });
+        let in_each = files.iter().zip(in_each.collect::<Result<Vec<_>>>()?);
+        let found = in_each.flat_map(|(file, found)| found.into_iter().map(|it| (&file.path, it)));
+        let found: Vec<_> =
+            found.filter(|(_, it)| it.own || !allowed.contains(&it.fingerprint)).collect();
         let Some((_, first)) = found.first() else { return Ok(()) };
 
         let line = |(path, Secret { kind, line, fingerprint, .. }): &(_, Secret)| {
@@ -73,7 +85,11 @@ struct Scan<'a> {
     found: Vec<Secret>,
 }
 
-impl Scan<'_> {
+impl<'a> Scan<'a> {
+    fn with(scanner: &'a Scanner) -> Self {
+        Self { scanner, window: Vec::new(), lines: 0, found: Vec::new() }
+    }
+
     fn scan_window(&mut self) {
         let text =
             reader::decode(&self.window).unwrap_or_else(|| secrets::readable(&self.window).into());
@@ -103,7 +119,7 @@ impl io::Write for Scan<'_> {
         if self.window.len() >= WINDOW {
             self.scan_window();
             let passed = self.window.drain(..self.window.len() - OVERLAP);
-            self.lines += passed.as_slice().iter().filter(|byte| **byte == b'\n').count();
+            self.lines += memchr::memchr_iter(b'\n', passed.as_slice()).count();
         }
         Ok(bytes.len())
     }
@@ -127,8 +143,7 @@ mod tests {
             let mut text = filler.repeat(WINDOW / filler.len());
             text.replace_range(WINDOW - before_edge.., "the-node-secret\n");
             text += &filler.repeat(8);
-            let mut scan =
-                Scan { scanner: &scanner, window: Vec::new(), lines: 0, found: Vec::new() };
+            let mut scan = Scan::with(&scanner);
             text.as_bytes().chunks(1024).for_each(|piece| scan.write_all(piece).unwrap());
             let lines: Vec<_> = scan.finish().iter().map(|secret| secret.line).collect();
             assert_eq!(lines, [WINDOW / filler.len()]);

@@ -154,8 +154,10 @@ impl Publishing<'_> {
             in_order.partition(|it| change(it) == Change::Unchanged);
         let _lease = node.blobs.lease().await;
         let mut sound = Vec::new();
-        for it in node.store_staged(changed, &mut self.batch).await? {
-            let clean = node.refuse_secrets(&it.bundle, &call.allow).await;
+        let stored = node.store_staged(changed, &mut self.batch).await?;
+        let bundles: Vec<_> = stored.iter().map(|it| &it.bundle).collect();
+        let scanned = node.refuse_secrets_of(&bundles, &call.allow).await?;
+        for (it, clean) in stored.into_iter().zip(scanned) {
             let fit = clean.and_then(|()| node.refuse_failing(&it.bundle));
             sound.extend(self.batch.check(&it.subject, fit).map(|()| it));
         }

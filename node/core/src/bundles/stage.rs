@@ -11,7 +11,8 @@ use pipeline::Package;
 use protocol::{
     Audience, BundleId, BundleKey, Content, ReleaseKey, Terms, VerifiedBundle, next_sequence,
 };
-use store::blobs::Source;
+use rayon::prelude::*;
+use store::blobs::{Source, Spool};
 
 use super::{Shelf, Viewer, batch::Batch, contents::workflows_path, policy, workflows};
 use crate::{Actor, Error, Node, Result, blocking, catalog, trust::grants};
@@ -40,6 +41,7 @@ pub(super) struct Tree {
     root: PathBuf,
     pub paths: Vec<PathBuf>,
     seen: HashSet<BundleKey>,
+    spool: Spool,
 }
 
 impl Node {
@@ -54,31 +56,29 @@ impl Node {
             root: root.into(),
             paths: blocking(|| pipeline::find_bundles(root))?,
             seen: HashSet::new(),
+            spool: self.blobs.spool(),
         })
     }
 
     /// Opens the next bundles of `tree`, each with what an error calls it.
     pub(super) fn open_some(&self, tree: &mut Tree, batch: &mut Batch) -> Vec<(String, Package)> {
         let paths: Vec<_> = tree.paths.drain(..tree.paths.len().min(AT_ONCE)).collect();
-        let open = |path: PathBuf| {
-            let subject =
-                path.strip_prefix(tree.root.parent().unwrap_or(&tree.root)).unwrap_or(&path);
-            let package =
-                Package::open(&path, &self.home.tmp()).map_err(Error::from).and_then(|package| {
-                    let id = &package.content().manifest().id;
-                    let key =
-                        package.signed().map_or_else(|| self.own(id), |it| it.release().bundle());
-                    let twin = || {
-                        Error::new(
-                            Kind::Conflict,
-                            format!("another in this folder has the id `{id}` too"),
-                        )
-                    };
-                    tree.seen.insert(key).then_some(()).ok_or_else(twin).map(|()| package)
-                });
-            Some((subject.display().to_string(), batch.check(subject.display(), package)?))
-        };
-        blocking(|| paths.into_iter().filter_map(open).collect())
+        let (tmp, hasher) = (self.home.tmp(), |file: &Path, size| tree.spool.hash(file, size));
+        let opened = paths.par_iter().map(|path| Package::open_with(path, &tmp, &hasher));
+        let opened: Vec<_> = blocking(|| opened.collect());
+        let mut packages = Vec::new();
+        for (path, package) in paths.iter().zip(opened) {
+            let subject = path.strip_prefix(tree.root.parent().unwrap_or(&tree.root));
+            let subject = subject.unwrap_or(path).display().to_string();
+            let package = package.map_err(Error::from).and_then(|package| {
+                let id = &package.content().manifest().id;
+                let key = package.signed().map_or_else(|| self.own(id), |it| it.release().bundle());
+                let twin = format!("another in this folder has the id `{id}` too");
+                tree.seen.insert(key).then_some(package).ok_or(Error::new(Kind::Conflict, twin))
+            });
+            packages.extend(batch.check(&subject, package).map(|package| (subject, package)));
+        }
+        packages
     }
 
     /// Signs a package for the audience that `audience` picks, given the releases so far.

@@ -1,172 +1,131 @@
-//! Taking blobs off the wire and into the store.
+//! Taking blobs off the wire and into the store, hashing each on the way.
 
-use std::{
-    fs, io,
-    num::NonZeroU64,
-    sync::Arc,
-    time::{Duration, Instant},
+use std::time::{Duration, Instant};
+
+use protocol::{BlobHash, Digest, Hashes};
+use sha2::Digest as _;
+
+use super::{
+    partial::{Begun, Partial},
+    wire::Wire,
 };
+use crate::blobs::{BlobError, PIECE, Reader, TransferError, tree::Tree, write::Writer};
 
-use bytes::Bytes;
-use protocol::BlobHash;
-use tokio::{
-    io::{AsyncRead, AsyncWrite},
-    task::JoinSet,
-};
-
-use super::{PIECE, parts, receipts::Receipts, wire::Wire};
-use crate::blobs::{AT_ONCE, BlobError, Blobs, Disk, PARTIAL, Source, TransferError};
-
-/// More than the proof of any piece takes.
-const PROOF: u64 = 16 << 10;
-/// What has arrived is saved after this many bytes or this long, so a crash loses no more.
-const SAVE_BYTES: u64 = 8 << 20;
+/// Whole blobs are saved after this many bytes or this long, so a crash loses no more.
+const SAVE_BYTES: u64 = 64 << 20;
 const SAVE_TIME: Duration = Duration::from_secs(2);
 
-/// Stores small blobs while later ones arrive, and saves its progress as it goes.
-pub(super) struct Intake<'a, S> {
-    pub(super) wire: Wire<S>,
-    blobs: &'a Blobs,
-    disk: Arc<Disk>,
-    receipts: &'a Receipts,
-    storing: JoinSet<io::Result<BlobHash>>,
-    /// The whole blobs that have arrived since the last save, with their sizes.
-    taken: Vec<(BlobHash, u64)>,
-    /// The blob that is arriving in pieces, and how far it is.
-    begun: Option<(BlobHash, u64)>,
+/// Stores what arrives, and saves its progress as it goes.
+pub(super) struct Intake<'a> {
+    pub(super) wire: &'a mut Wire,
+    stored: &'a Reader,
+    partial: &'a Partial,
+    writer: Writer,
+    buffer: Vec<u8>,
+    /// The blobs that have arrived since the last save.
+    taken: Vec<BlobHash>,
     unsaved: u64,
     saved_at: Instant,
 }
 
-impl<'a, S: AsyncRead + AsyncWrite + Unpin> Intake<'a, S> {
-    pub(super) fn new(
-        blobs: &'a Blobs,
-        disk: Arc<Disk>,
-        receipts: &'a Receipts,
-        wire: Wire<S>,
-    ) -> Self {
-        let (storing, taken, saved_at) = (JoinSet::new(), Vec::new(), Instant::now());
-        Self { wire, blobs, disk, receipts, storing, taken, begun: None, unsaved: 0, saved_at }
+impl<'a> Intake<'a> {
+    pub(super) fn new(stored: &'a Reader, partial: &'a Partial, wire: &'a mut Wire) -> Self {
+        let (writer, saved_at) = (Writer::new(stored.disk.clone()), Instant::now());
+        let (buffer, taken, unsaved) = Default::default();
+        Self { wire, stored, partial, writer, buffer, taken, unsaved, saved_at }
     }
 
-    /// Takes the next blob but for its first `skip` pieces, and returns its size, at most `most`.
-    pub(super) async fn take(
+    /// Takes the rest of the next blob, which has at most `most` bytes, and shows it to `watch`.
+    pub(super) fn take(
+        &mut self,
+        blob: BlobHash,
+        mut begun: Begun,
+        most: u64,
+        mut watch: impl FnMut(&[u8]),
+    ) -> Result<Hashes, TransferError> {
+        let size = self.wire.read_size(most)?;
+        let skip = begun.pieces;
+        let watch = |bytes: &[u8]| {
+            begun.sha256.update(bytes);
+            watch(bytes);
+        };
+        match size {
+            ..=PIECE => self.take_small(blob, size, watch)?,
+            _ => self.take_large(blob, size, skip, watch)?,
+        }
+        self.taken.push(blob);
+        self.unsaved += size;
+        self.save_if_due()?;
+        Ok(Hashes { size, sha256: Digest(begun.sha256.finalize().into()), blob })
+    }
+
+    fn take_small(
         &mut self,
         hash: BlobHash,
-        skip: u64,
-        most: u64,
-        progress: impl Fn(u64),
-    ) -> Result<u64, TransferError> {
-        let size = self.wire.read_size(most).await?;
-        match NonZeroU64::new(size).filter(|_| size > PIECE) {
-            // Only its last piece proves the size of a blob.
-            Some(_) if skip * PIECE >= size => return Err(TransferError::WrongBytes),
-            Some(size) if self.disk.is_damaged(hash).await => {
-                self.mend(hash, size, progress).await?;
-            }
-            Some(size) => self.take_pieces(&self.disk.clone(), hash, size, skip, progress).await?,
-            None => {
-                let bytes = self.wire.read(size).await?;
-                self.store_whole(hash, bytes).await?;
-                progress(size);
-            }
-        }
-        self.begun = None;
-        self.taken.push((hash, size));
-        self.save_if_due().await?;
-        Ok(size)
-    }
-
-    async fn store_whole(&mut self, hash: BlobHash, bytes: Bytes) -> Result<(), TransferError> {
-        if BlobHash::of(&bytes) != hash {
+        size: u64,
+        mut watch: impl FnMut(&[u8]),
+    ) -> Result<(), TransferError> {
+        self.wire.read(size, &mut self.buffer)?;
+        if BlobHash::of(&self.buffer) != hash {
             return Err(TransferError::WrongBytes);
         }
-        self.store_until(AT_ONCE - 1).await?;
-        self.unsaved += bytes.len() as u64;
-        let disk = self.disk.clone();
-        self.storing.spawn(async move { disk.add(Source::Bytes(bytes)).await });
+        watch(&self.buffer);
+        if !self.stored.has(hash) {
+            self.writer.add_small(hash, &self.buffer).map_err(BlobError::Write)?;
+        }
         Ok(())
     }
 
-    /// The store ignores pieces of a blob that it takes for whole, so they are gathered in another.
-    async fn mend(
+    fn take_large(
         &mut self,
         hash: BlobHash,
-        size: NonZeroU64,
-        progress: impl Fn(u64),
-    ) -> Result<(), TransferError> {
-        let partial = self.blobs.0.dir.join(PARTIAL);
-        let dir = fs::create_dir_all(&partial).and_then(|()| tempfile::tempdir_in(partial));
-        let dir = dir.map_err(BlobError::Write)?;
-        let scratch = Disk::open(dir.path()).await.map_err(BlobError::Write)?;
-        let taken = self.take_pieces(&scratch, hash, size, 0, progress).await;
-        scratch.close().await;
-        taken?;
-        self.disk.add(Source::Path(scratch.data_path(hash))).await.map_err(BlobError::Write)?;
-        Ok(())
-    }
-
-    async fn take_pieces(
-        &mut self,
-        disk: &Disk,
-        hash: BlobHash,
-        size: NonZeroU64,
+        size: u64,
         skip: u64,
-        progress: impl Fn(u64),
+        mut watch: impl FnMut(&[u8]),
     ) -> Result<(), TransferError> {
-        let _open = disk.expect_pieces(hash, size).await.map_err(BlobError::Write)?;
-        for part in parts(size.get(), skip) {
-            self.save_if_due().await?;
-            let length = self.wire.read_size(PIECE + PROOF).await?;
-            let piece = self.wire.read(length).await?;
-            // A piece starts with the size that its proof is for.
-            if !piece.starts_with(&size.get().to_le_bytes()) {
+        self.wire.read(Tree::values_size(size), &mut self.buffer)?;
+        // Only its last piece proves the size of a blob.
+        let tree = Tree::checked(hash, size, &self.buffer).filter(|tree| skip < tree.pieces());
+        let tree = tree.ok_or(TransferError::WrongBytes)?;
+        // A release may have one file under two names.
+        let part = (!self.writer.has_added(hash)).then(|| self.partial.open(hash, &tree));
+        let mut part = part.transpose().map_err(BlobError::Write)?;
+        for at in skip..tree.pieces() {
+            self.save_if_due()?;
+            let span = tree.span(at);
+            self.wire.read(span.end - span.start, &mut self.buffer)?;
+            if !tree.holds(at, &self.buffer) {
                 return Err(TransferError::WrongBytes);
             }
-            disk.add_piece(hash, part.clone(), piece).await.map_err(|error| {
-                match error.kind() {
-                    io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof => {
-                        TransferError::WrongBytes
-                    }
-                    _ => BlobError::Write(error).into(),
-                }
-            })?;
-            (self.begun, self.unsaved) = (Some((hash, part.end)), self.unsaved + length);
-            progress(part.end);
+            if let Some(part) = &mut part {
+                part.write(span.start, &self.buffer).map_err(BlobError::Write)?;
+            }
+            watch(&self.buffer);
         }
-        Ok(())
+        let Some(part) = part else { return Ok(()) };
+        let file = self.partial.data_path(hash);
+        let added = part.sync().and_then(|()| self.writer.add_large(hash, tree, &file));
+        Ok(added.map_err(BlobError::Write)?)
     }
 
-    /// Waits until at most `left` blobs are still being stored.
-    pub(super) async fn store_until(&mut self, left: usize) -> Result<(), BlobError> {
-        while self.storing.len() > left
-            && let Some(stored) = self.storing.join_next().await
-        {
-            stored.unwrap_or_else(|panic| Err(panic.into())).map_err(BlobError::Write)?;
-        }
-        Ok(())
-    }
-
-    async fn save_if_due(&mut self) -> Result<(), BlobError> {
+    fn save_if_due(&mut self) -> Result<(), BlobError> {
         let is_due = self.unsaved >= SAVE_BYTES || self.saved_at.elapsed() >= SAVE_TIME;
-        if is_due { self.save().await } else { Ok(()) }
+        if is_due { self.save() } else { Ok(()) }
     }
 
     /// Makes what has arrived durable, and only then writes its receipts.
-    pub(super) async fn save(&mut self) -> Result<(), BlobError> {
-        self.store_until(0).await?;
-        let mut taken = std::mem::take(&mut self.taken);
-        if let Some((hash, _)) = self.begun {
-            self.disk.sync_pieces(hash).await.map_err(BlobError::Write)?;
-        }
-        self.disk.make_durable(taken.clone()).await.map_err(BlobError::Write)?;
-        taken.extend(self.begun);
+    pub(super) fn save(&mut self) -> Result<(), BlobError> {
         (self.unsaved, self.saved_at) = (0, Instant::now());
-        self.receipts.append(&taken).await.map_err(BlobError::Write)
+        let taken = std::mem::take(&mut self.taken);
+        if taken.is_empty() {
+            return Ok(());
+        }
+        let saved = self.writer.commit().and_then(|()| self.partial.add_receipts(&taken));
+        saved.map_err(BlobError::Write)
     }
 
-    /// The blobs that are not yet durable.
-    pub(super) fn finish(self) -> Vec<(BlobHash, u64)> {
-        self.taken
+    /// Makes the rest durable. The download is then no longer unfinished.
+    pub(super) fn finish(self) -> Result<(), BlobError> {
+        self.writer.commit().and_then(|()| self.partial.discard()).map_err(BlobError::Write)
     }
 }

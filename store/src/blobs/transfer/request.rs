@@ -2,10 +2,8 @@
 
 use std::ops::Range;
 
-use tokio::io::{AsyncRead, AsyncWrite};
-
-use super::{PIECE, wire::Wire};
-use crate::blobs::TransferError;
+use super::wire::Wire;
+use crate::blobs::{PIECE, TransferError};
 
 /// Blobs of a release by position: the hash sequence is 0, `SHA256SUMS` is 1, and the files follow.
 #[derive(Debug, Default)]
@@ -36,36 +34,30 @@ impl Request {
     }
 
     /// Each position, with the pieces to leave out.
-    pub(super) fn blobs(&self) -> Vec<(usize, u64)> {
-        self.runs.iter().flat_map(|run| run.blobs.clone().map(|at| (at, run.skip))).collect()
+    pub(super) fn blobs(&self) -> impl Iterator<Item = (usize, u64)> {
+        self.runs.iter().flat_map(|run| run.blobs.clone().map(|at| (at, run.skip)))
     }
 
-    pub(super) async fn write(
-        &self,
-        wire: &mut Wire<impl AsyncRead + AsyncWrite + Unpin>,
-    ) -> Result<(), TransferError> {
+    pub(super) fn write(&self, wire: &mut Wire) -> Result<(), TransferError> {
         let runs =
             self.runs.iter().flat_map(|it| [it.blobs.start as u64, it.blobs.end as u64, it.skip]);
         let numbers = [self.is_last.into(), self.runs.len() as u64].into_iter().chain(runs);
         let bytes: Vec<_> = numbers.flat_map(u64::to_le_bytes).collect();
-        wire.write(&bytes).await?;
-        if self.is_last { wire.finish().await } else { wire.flush().await }
+        wire.write(&bytes)?;
+        if self.is_last { wire.finish() } else { wire.flush() }
     }
 
     /// Takes only rising positions out of `left`, so nothing else is served, and nothing twice.
-    pub(super) async fn read(
-        wire: &mut Wire<impl AsyncRead + AsyncWrite + Unpin>,
-        left: &mut Range<usize>,
-    ) -> Result<Self, TransferError> {
-        let mut number = async |allowed: Range<usize>| {
-            let number = usize::try_from(u64::from_le_bytes(wire.read_array().await?));
+    pub(super) fn read(wire: &mut Wire, left: &mut Range<usize>) -> Result<Self, TransferError> {
+        let mut number = |allowed: Range<usize>| {
+            let number = usize::try_from(u64::from_le_bytes(wire.read_array()?));
             number.ok().filter(|it| allowed.contains(it)).ok_or(TransferError::Refused)
         };
-        let mut request = Self { is_last: number(0..2).await? == 1, runs: Vec::new() };
-        for _ in 0..number(0..left.len() + 1).await? {
-            let start = number(left.clone()).await?;
-            left.start = number(start + 1..left.end + 1).await?;
-            let skip = number(0..(u64::MAX / PIECE) as usize).await? as u64;
+        let mut request = Self { is_last: number(0..2)? == 1, runs: Vec::new() };
+        for _ in 0..number(0..left.len() + 1)? {
+            let start = number(left.clone())?;
+            left.start = number(start + 1..left.end + 1)?;
+            let skip = number(0..(u64::MAX / PIECE) as usize)? as u64;
             request.runs.push(Run { blobs: start..left.start, skip });
         }
         Ok(request)

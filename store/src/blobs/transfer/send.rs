@@ -1,25 +1,17 @@
 //! The sender's side of a transfer.
 
-use std::io;
-use std::sync::Arc;
-
-use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt, stream};
-use protocol::{BlobHash, VerifiedRelease};
+use protocol::{BlobHash, Release, VerifiedRelease};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use super::{ABSENT, GRANTED, PIECE, REFUSED, parts, request::Request, wire::Wire};
-use crate::blobs::{BlobError, Blobs, Disk, TransferError};
+use super::{
+    ABSENT, GRANTED, REFUSED,
+    request::Request,
+    wire::{STALL, Wire, converse},
+};
+use crate::blobs::{BlobError, Blobs, Reader, TransferError, read::Blob};
 
-/// Blobs that are read while an earlier one is sent. Each may take up to [`PIECE`] of memory.
-const READ_AHEAD: usize = 4;
 /// A receiver sends empty requests while it checks what it has, but may not do so for ever.
 const REQUESTS: usize = 128;
-
-enum Outgoing {
-    Whole(Bytes),
-    InPieces { hash: BlobHash, size: u64, skip: u64 },
-}
 
 impl Blobs {
     /// Serves content of `release` to one receiver, and refuses a request for anything else.
@@ -28,65 +20,47 @@ impl Blobs {
         release: &VerifiedRelease,
         stream: impl AsyncRead + AsyncWrite + Unpin,
     ) -> Result<(), TransferError> {
-        let mut wire = Wire::new(stream);
-        if BlobHash(wire.read_array().await?) != release.root {
-            wire.write(&[REFUSED]).await?;
-            wire.finish().await?;
-            return Err(TransferError::Refused);
-        }
-        let _lease = self.lease().await;
-        let (disk, blobs) = match self.blobs_of(release).await {
-            Err(BlobError::Missing(_)) => {
-                wire.write(&[ABSENT]).await?;
-                wire.finish().await?;
-                return Err(TransferError::Absent);
-            }
-            blobs => (self.disk().await?, blobs?),
-        };
-        wire.write(&[GRANTED]).await?;
-
-        let mut left = 0..blobs.len();
-        for _ in 0..REQUESTS {
-            let request = Request::read(&mut wire, &mut left).await?;
-            answer(&disk, &blobs, &request, &mut wire).await?;
-            if request.is_last {
-                return wire.finish().await;
-            }
-            wire.flush().await?;
-        }
-        Err(TransferError::Stalled)
+        let (stored, release) = (self.reader().await?, release.clone());
+        converse(stream, STALL, move |wire| serve(&stored, &release, wire)).await
     }
 }
 
-async fn answer(
-    disk: &Arc<Disk>,
-    blobs: &[BlobHash],
-    request: &Request,
-    wire: &mut Wire<impl AsyncRead + AsyncWrite + Unpin>,
-) -> Result<(), TransferError> {
-    let prepared = |(at, skip): (usize, u64)| async move {
-        prepare(disk, blobs[at], skip).await.map_err(BlobError::reading(&blobs[at]))
+fn serve(stored: &Reader, release: &Release, wire: &mut Wire) -> Result<(), TransferError> {
+    if BlobHash(wire.read_array()?) != release.root {
+        return wire.write(&[REFUSED]).and(Err(TransferError::Refused));
+    }
+    let blobs = match stored.blobs_of(release) {
+        Err(BlobError::Missing(_)) => return wire.write(&[ABSENT]).and(Err(TransferError::Absent)),
+        blobs => blobs?,
     };
-    let mut outgoing = stream::iter(request.blobs()).map(prepared).buffered(READ_AHEAD);
-    while let Some(blob) = outgoing.try_next().await? {
-        match blob {
-            Outgoing::Whole(bytes) => wire.write_sized(&bytes).await?,
-            Outgoing::InPieces { hash, size, skip } => {
-                wire.write(&size.to_le_bytes()).await?;
-                for part in parts(size, skip) {
-                    let piece = disk.piece(hash, part).await;
-                    wire.write_sized(&piece.map_err(BlobError::reading(&hash))?).await?;
-                }
-            }
+    wire.write(&[GRANTED])?;
+
+    let mut left = 0..blobs.len();
+    for _ in 0..REQUESTS {
+        let request = Request::read(wire, &mut left)?;
+        request.blobs().try_for_each(|(at, skip)| send(stored, blobs[at], skip, wire))?;
+        wire.flush()?;
+        if request.is_last {
+            return Ok(());
         }
     }
-    Ok(())
+    Err(TransferError::Stalled)
 }
 
-async fn prepare(disk: &Arc<Disk>, hash: BlobHash, skip: u64) -> io::Result<Outgoing> {
-    let reading = disk.read(hash).await?;
-    Ok(match reading.size {
-        ..=PIECE => Outgoing::Whole(reading.into_bytes().await?),
-        size => Outgoing::InPieces { hash, size, skip },
-    })
+fn send(stored: &Reader, hash: BlobHash, skip: u64, wire: &mut Wire) -> Result<(), TransferError> {
+    let unread = BlobError::reading(&hash);
+    match stored.open(hash).map_err(&unread)? {
+        Blob::Small(bytes) => {
+            wire.write(&(bytes.len() as u64).to_le_bytes())?;
+            wire.write(&bytes)
+        }
+        Blob::Large(large) => {
+            wire.write(&large.tree.to_bytes())?;
+            let mut piece = Vec::new();
+            (skip..large.tree.pieces()).try_for_each(|at| {
+                large.piece(at, &mut piece).map_err(&unread)?;
+                wire.write(&piece)
+            })
+        }
+    }
 }

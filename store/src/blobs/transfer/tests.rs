@@ -4,10 +4,10 @@ use protocol::{VerifiedBundle, VerifiedRelease};
 use serde_json::json;
 use tokio::io::{copy_bidirectional, duplex, join, sink};
 
-use super::{REFUSED, wire::Wire};
+use super::REFUSED;
 use crate::blobs::{
     Blobs, TransferError,
-    tests::{Sample, damage, noise, store},
+    tests::{Sample, copy_of, damage, location, noise, store},
 };
 
 /// All that an honest sender says.
@@ -124,14 +124,12 @@ async fn the_sender_must_supply_even_what_the_store_holds() {
 async fn receiving_again_mends_a_damaged_file_of_any_size_and_moves_no_other() {
     for size in [100_000, 2_500_000] {
         let sample = Sample::new([("a", noise(size)), ("b", noise(500_000))]);
-        let (receiver, dir) = sample.stored().await;
-        let receiver = damage(receiver, dir.path(), sample.file("a")).await;
+        let (receiver, _dir) = sample.stored().await;
+        damage(&receiver, sample.file("a"));
         assert!(moved(&sample, &receiver, &[&sample]).await < size as u64 + 20_000);
 
-        receiver.close().await;
-        let data = format!("data/{}.data", sample.file("a").hashes.blob.hex());
-        std::fs::remove_file(dir.path().join(data)).unwrap();
-        let receiver = Blobs::open(dir.path()).await.unwrap();
+        let (path, start) = location(&receiver, sample.file("a"));
+        std::fs::File::options().write(true).open(path).unwrap().set_len(start as u64).unwrap();
         assert!(moved(&sample, &receiver, &[&sample]).await < size as u64 + 20_000);
     }
 }
@@ -160,25 +158,46 @@ async fn a_broken_download_goes_on_within_a_file_and_spares_no_other_release() {
 }
 
 #[tokio::test]
-async fn a_crash_in_a_large_file_loses_only_what_came_after_the_last_save() {
+async fn a_crash_in_a_large_file_loses_only_the_pieces_that_no_longer_verify() {
     let sample = Sample::new([("large", noise(12 << 20))]);
     let (said, (receiver, dir)) = (recording(&sample).await, store().await);
     let (progress, mut arrived) = tokio::sync::watch::channel(0);
     let (_silent, rest) = duplex(1);
     let stream = join(tokio::io::AsyncReadExt::chain(&said[..21 << 19], rest), sink());
     let receiving = receiver.receive(sample.release(), &[], stream, |it| _ = progress.send(it));
-    let after_crash = tempfile::tempdir().unwrap();
-    let crash = async {
-        arrived.wait_for(|bytes| *bytes == 10 << 20).await.unwrap();
-        let mut copy = std::process::Command::new("cp");
-        copy.arg("-R").arg(dir.path().join(".")).arg(after_crash.path()).status().unwrap()
-    };
-    tokio::select! {
+    let after_crash = tokio::select! {
         result = receiving => panic!("it ended: {result:?}"),
-        copied = crash => assert!(copied.success()),
-    }
-    let moved = moved(&sample, &Blobs::open(after_crash.path()).await.unwrap(), &[]).await;
-    assert!(moved < 9 << 20, "{moved}");
+        _ = arrived.wait_for(|bytes| *bytes == 10 << 20) => copy_of(dir.path()),
+    };
+    let receiver = Blobs::open(after_crash.path()).await.unwrap();
+    let name = format!("{}.data", sample.file("large").hashes.blob.hex());
+    let part = receiver.partial_path(sample.release()).join(name);
+    let mut bytes = std::fs::read(&part).unwrap();
+    bytes[(8 << 20) + 5] ^= 1;
+    std::fs::write(part, bytes).unwrap();
+    assert_eq!(moved(&sample, &receiver, &[]).await >> 20, 4);
+    assert!(receiver.load(sample.release()).await.is_ok());
+}
+
+#[tokio::test]
+async fn a_large_file_under_two_names_arrives_even_after_a_break() {
+    let sample = Sample::new([("a", noise(3_500_000)), ("b", noise(3_500_000))]);
+    let (said, (receiver, _dir)) = (recording(&sample).await, store().await);
+    assert!(replay(&said[..2_500_000], &receiver, sample.release()).await.is_err());
+    assert!(moved(&sample, &receiver, &[]).await < 3_000_000);
+    assert!(receiver.load(sample.release()).await.is_ok());
+}
+
+#[tokio::test]
+async fn a_sender_that_misstates_the_size_of_a_large_file_spoils_no_stored_copy() {
+    let sample = Sample::new([("large", noise(2_500_000))]);
+    let (mut said, (receiver, _dir)) = (recording(&sample).await, sample.stored().await);
+    let at = said.windows(8).position(|it| it == 2_500_000_u64.to_le_bytes()).unwrap();
+    said[at..at + 8].copy_from_slice(&2_499_999_u64.to_le_bytes());
+    let result = replay(&said, &receiver, sample.release()).await;
+    assert!(matches!(result, Err(TransferError::WrongBytes)));
+    assert!(receiver.load(sample.release()).await.is_ok());
+    assert!(moved(&sample, &receiver, &[]).await < 500_000);
 }
 
 #[tokio::test]
@@ -207,8 +226,7 @@ async fn an_edit_to_one_of_many_files_moves_under_a_fiftieth_of_them() {
 async fn a_silent_sender_is_given_up_on() {
     let (sample, (receiver, _dir)) = (Sample::new([("a", vec![])]), store().await);
     let (_silent, stream) = tokio::io::duplex(4096);
-    let mut wire = Wire::new(stream);
-    wire.patience = Duration::ZERO;
-    let result = receiver.receive_over(wire, sample.release(), &[], |_| ()).await;
+    let result =
+        receiver.receive_within(Duration::ZERO, sample.release(), &[], stream, |_| ()).await;
     assert!(matches!(result, Err(TransferError::Stalled)));
 }
