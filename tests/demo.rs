@@ -76,3 +76,21 @@ fn a_public_release_reaches_every_node_of_a_star_and_of_a_random_mesh() -> Resul
     }
     Ok(())
 }
+
+#[test]
+fn the_bench_shares_a_copy_of_a_folder_even_with_an_example_of_a_secret() -> Result<()> {
+    let world = World::new()?;
+    let laptop = world.node("laptop")?;
+    let page =
+        format!("# Setup\n\nSECRET_KEY = '{}'\n", "192b9bdd22ab9ed4d12e236c78afcb9a".repeat(2));
+    world.write("notes/setup.md", &page)?;
+    let bench = ["testnet", "bench", "--runs", "1", "--share", "notes", "--edit"];
+
+    let figures = laptop.ok(&[&bench[..], &["setup.md"]].concat())?.stdout;
+    assert_has(&figures, "the folder: fetched");
+    assert_has(&figures, "one edit: exported");
+    let outside = world.path("notes/setup.md").display().to_string();
+    assert_has(&laptop.run(&[&bench[..], &[&outside]].concat())?.stderr, "within the folder");
+    assert_eq!(world.read("notes/setup.md")?, page);
+    Ok(())
+}

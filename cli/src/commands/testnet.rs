@@ -1,6 +1,6 @@
 //! Real nodes on loopback.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use api::Kind;
 use node::{Home, Node};
@@ -12,6 +12,7 @@ use crate::{Exit, Output, Result, show};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
+#[expect(clippy::large_enum_variant, reason = "a process has one, and `bench` has many flags")]
 pub(crate) enum Command {
     /// Show the whole job on three nodes, then clean up
     Demo {
@@ -43,17 +44,29 @@ pub(crate) enum Command {
         #[arg(long, value_name = "N", default_value_t = 0)]
         seed: u32,
     },
-    /// Measure this program, beside git where they do the same job
+    /// Measure this program
     Bench {
         /// How many times to measure each thing
         #[arg(long, value_name = "N", default_value_t = 21, value_parser = clap::value_parser!(u16).range(1..))]
         runs: u16,
-        /// Measure adding, installing and searching these Agent Skills instead, beside `skills` on the PATH
+        /// Measure publishing a copy of this folder and fetching it on a friend instead
+        #[arg(long, value_name = "DIR", value_parser = absolute, group = "suite")]
+        share: Option<PathBuf>,
+        /// Then add a line to this file of the copy, and share it again
+        #[arg(long, value_name = "PATH", requires = "share", value_parser = inside)]
+        edit: Option<PathBuf>,
+        /// Measure adding, installing and searching these Agent Skills instead
         #[arg(long, value_name = "DIR", value_parser = absolute, group = "suite")]
         skills: Option<PathBuf>,
         /// Measure building and refreshing a bundle of these documents instead
         #[arg(long, value_name = "DIR", value_parser = absolute, group = "suite")]
         docs: Option<PathBuf>,
+        /// What to ask those documents [default: one of their scenarios]
+        #[arg(long, value_name = "TEXT", requires = "docs")]
+        question: Option<String>,
+        /// Measure building a bundle of these documents with all its vectors instead
+        #[arg(long, value_name = "DIR", value_parser = absolute, group = "suite")]
+        vectors: Option<PathBuf>,
         /// Measure the mesh instead: 50 nodes, a large catalog, and an edit in a large bundle
         #[arg(long, group = "suite")]
         mesh: bool,
@@ -63,7 +76,7 @@ pub(crate) enum Command {
         /// Measure how soon a webhook is acknowledged instead
         #[arg(long, group = "suite")]
         channels: bool,
-        /// Measure `gate hook` instead, beside `cc-safety-net` on the PATH
+        /// Measure `gate hook` instead
         #[arg(long, group = "suite")]
         hook: bool,
         /// Measure a slow link and reconnections instead, in network namespaces; needs root
@@ -72,6 +85,9 @@ pub(crate) enum Command {
         /// Measure the quality of routing or retrieval instead, on the labelled set in this folder
         #[arg(long, value_name = "DIR", value_parser = absolute, group = "suite")]
         quality: Option<PathBuf>,
+        /// The `search.embedder` for that set
+        #[arg(long, value_name = "VALUE", default_value = "builtin", requires = "quality")]
+        embedder: String,
         /// Measure making and passing on the vectors of these documents instead, and search on a large node
         #[arg(long, value_name = "DIR", value_parser = absolute, group = "suite")]
         search: Option<PathBuf>,
@@ -81,6 +97,9 @@ pub(crate) enum Command {
         /// Measure the memory and processor time of an idle daemon with 20 friends instead; it takes five minutes
         #[arg(long, group = "suite")]
         idle: bool,
+        /// How many of those conversations go on at once
+        #[arg(long, value_name = "N", default_value_t = 500, requires = "tasks", value_parser = clap::value_parser!(u16).range(..=5_000))]
+        conversations: u16,
         /// Measure three workers against one instead, with a model that sleeps; needs `redis-server` on the PATH
         #[arg(long, group = "suite")]
         workers: bool,
@@ -182,17 +201,23 @@ impl Command {
             }
             Self::Bench {
                 runs,
+                share,
+                edit,
                 skills,
                 docs,
+                question,
+                vectors,
                 mesh,
                 manifests,
                 channels,
                 hook,
                 network,
                 quality,
+                embedder,
                 search,
                 tasks,
                 idle,
+                conversations,
                 workers,
                 commands,
                 claims,
@@ -201,8 +226,10 @@ impl Command {
             } => {
                 let suite = match skills {
                     Some(skills) => Suite::Skills(skills),
-                    None if let Some(docs) = docs => Suite::Docs(docs),
-                    None if let Some(set) = quality => Suite::Quality(set),
+                    None if let Some(files) = share => Suite::Folder { files, edited: edit },
+                    None if let Some(docs) = docs => Suite::Docs { docs, question },
+                    None if let Some(docs) = vectors => Suite::Vectors(docs),
+                    None if let Some(set) = quality => Suite::Quality { set, embedder },
                     None if let Some(documents) = search => Suite::Search(documents),
                     None if let Some(set) = commands => Suite::Commands(set),
                     None if let Some(sets) = claims => Suite::Claims(sets),
@@ -211,8 +238,8 @@ impl Command {
                     None if channels => Suite::Channels,
                     None if hook => Suite::Hook,
                     None if network => Suite::Network,
-                    None if tasks => Suite::Tasks,
                     None if idle => Suite::Idle,
+                    None if tasks => Suite::Tasks { conversations: conversations.into() },
                     None if workers => Suite::Workers,
                     None => Suite::Sharing,
                 };
@@ -221,6 +248,12 @@ impl Command {
             }
         }
     }
+}
+
+/// Any other path would lead out of the copy, to a file of the user's.
+fn inside(path: &str) -> std::result::Result<PathBuf, &'static str> {
+    let is_inside = Path::new(path).components().all(|it| matches!(it, Component::Normal(_)));
+    is_inside.then(|| path.into()).ok_or("give its path within the folder")
 }
 
 fn failed(error: testnet::Error) -> api::Error {

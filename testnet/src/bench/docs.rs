@@ -1,4 +1,4 @@
-//! Building a folder of documents with the daemon running, and refreshing it after one edit.
+//! Building a folder of documents with and without the daemon, searching it, and refreshing it.
 
 use std::{
     fs,
@@ -12,23 +12,33 @@ use api::{factory::Report, resolve::Passage};
 use super::{Samples, milliseconds};
 use crate::{Error, Node, Program, Result};
 
-/// A build can't know a younger file by its times, and real documents are older.
-const SETTLED: Duration = Duration::from_secs(3);
+/// A node can't know a younger file by its times, and real documents are older.
+pub(super) const SETTLED: Duration = Duration::from_secs(3);
+const BUILD: [&str; 4] = ["build", "docs", "--name", "docs"];
 
-/// Each run has a node of its own, so that nothing is cached. The edits go to a copy.
+/// Each run has nodes of its own, so that nothing is cached. The edits go to a copy.
 pub(super) fn measure(
     program: &Program,
     folder: &Path,
     docs: &Path,
+    question: Option<String>,
     runs: usize,
     samples: &mut Samples,
 ) -> Result<()> {
     let copy = folder.join("docs");
     copy_all(docs, &copy)?;
-    let (question, edited) = subject(program, folder)?;
+    let (question, edited) = subject(program, folder, question)?;
     for run in 0..runs {
         let node = Node::started(program, folder, &format!("node-{run}"))?;
+        let alone = Node::init(program, folder, &format!("alone-{run}"))?;
+        rustix::fs::sync();
         std::thread::sleep(SETTLED);
+        samples.time("first build with no daemon, until it answers", || {
+            alone.ok(&BUILD)?;
+            alone.ok(&["ask", &question])
+        })?;
+        samples.time("one search, with no daemon", || alone.ok(&["search", &question]))?;
+        rustix::fs::sync();
         let mut timed = |what: &str, command: &[&str], intent: &str| -> Result<_> {
             let start = Instant::now();
             node.ok(command)?;
@@ -39,7 +49,7 @@ pub(super) fn measure(
             samples.add(&format!("{what}, until it answers"), "ms", answered);
             Ok([alone, answered])
         };
-        let first = timed("first build", &["build", "docs", "--name", "docs"], &question)?;
+        let first = timed("first build", &BUILD, &question)?;
         let news = format!("Edit{run} polishes the zither with beeswax.");
         writeln!(
             fs::File::options().append(true).open(copy.join(&edited))?,
@@ -50,24 +60,31 @@ pub(super) fn measure(
             let what = format!("refresh as a share of the first build{what}");
             samples.add(&what, "%", 100.0 * again[at] / first[at]);
         }
+        samples.time("one search, through the daemon", || node.ok(&["search", &question]))?;
     }
     Ok(())
 }
 
-/// A question that the documents answer, from their scenarios, and a Markdown file to edit.
-fn subject(program: &Program, folder: &Path) -> Result<(String, PathBuf)> {
+/// A question that the documents answer, from their scenarios if none is `given`, and a Markdown file to edit.
+fn subject(program: &Program, folder: &Path, given: Option<String>) -> Result<(String, PathBuf)> {
     let scout = Node::started(program, folder, "scout")?;
-    scout.ok(&["build", "docs", "--name", "docs"])?;
-    for scenario in scout.json::<Report>(&["test", "docs"])?.scenarios {
-        let found: Vec<Passage> = scout.json(&["search", &scenario.input, "--limit", "1"])?;
+    scout.ok(&BUILD)?;
+    let questions = match given {
+        Some(question) => vec![question],
+        None => Vec::from_iter(
+            scout.json::<Report>(&["test", "docs"])?.scenarios.into_iter().map(|it| it.input),
+        ),
+    };
+    for question in questions {
+        let found: Vec<Passage> = scout.json(&["search", &question, "--limit", "1"])?;
         if let Some(passage) = found.first().filter(|it| it.source.ends_with(".md")) {
-            return Ok((scenario.input, passage.source.as_str().into()));
+            return Ok((question, passage.source.as_str().into()));
         }
     }
-    Err(Error::Unexpected("the folder has no Markdown to ask about".into()))
+    Err(Error::Unexpected("the folder has no Markdown that answers".into()))
 }
 
-fn copy_all(from: &Path, to: &Path) -> Result<()> {
+pub(super) fn copy_all(from: &Path, to: &Path) -> Result<()> {
     fs::create_dir_all(to)?;
     for entry in fs::read_dir(from)? {
         let entry = entry?;

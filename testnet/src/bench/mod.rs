@@ -1,4 +1,4 @@
-//! Timings of whole processes, as a user feels them, beside the tools that do the same job.
+//! Timings of whole processes, as a user feels them. `testnet/peers` sets other tools beside them.
 
 mod api;
 mod channels;
@@ -6,7 +6,7 @@ mod claims;
 mod commands;
 mod connection;
 mod docs;
-mod git;
+mod folder;
 mod hook;
 mod idle;
 mod mesh;
@@ -29,28 +29,32 @@ use crate::{Program, Result};
 /// What to measure.
 #[derive(Debug, Clone)]
 pub enum Suite {
-    /// Two friends sharing a bundle, beside git.
+    /// Two friends sharing a bundle.
     Sharing,
+    /// Two friends sharing this folder, and then an edit of the file at this path in it.
+    Folder { files: PathBuf, edited: Option<PathBuf> },
     /// What is done with the Agent Skills in this folder.
     Skills(PathBuf),
-    /// Building and refreshing a bundle of the documents in this folder.
-    Docs(PathBuf),
+    /// Building and refreshing a bundle of the documents in this folder, and asking it this.
+    Docs { docs: PathBuf, question: Option<String> },
+    /// Building a bundle of the documents in this folder, with all its vectors.
+    Vectors(PathBuf),
     /// Many nodes, a catalog of so many manifests, and a large bundle.
     Mesh { manifests: usize },
     /// A slow link and reconnections, in network namespaces.
     Network,
-    /// Routing or retrieval, on the labelled set in this folder.
-    Quality(PathBuf),
+    /// Routing or retrieval, on the labelled set in this folder, with this `search.embedder`.
+    Quality { set: PathBuf, embedder: String },
     /// Vectors for the documents in this folder, and search on a large node.
     Search(PathBuf),
     /// How soon a webhook is acknowledged.
     Channels,
-    /// `gate hook`, beside the hook of cc-safety-net.
+    /// `gate hook`.
     Hook,
-    /// Tasks and conversations, with a model that answers at once.
-    Tasks,
     /// The memory and processor time of a daemon that nobody uses.
     Idle,
+    /// Tasks and so many conversations, with a model that answers at once.
+    Tasks { conversations: usize },
     /// Three workers against one, with a model that sleeps.
     Workers,
     /// The gate on the shell commands in this folder, beside cc-safety-net.
@@ -81,12 +85,22 @@ pub fn bench(program: &Program, runs: usize, suite: Suite) -> Result<Vec<Figure>
     let (folder, mut samples) = (temporary.path(), Samples::default());
     match suite {
         Suite::Sharing => sharing::measure(program, folder, runs, &mut samples)?,
+        Suite::Folder { files, edited } => {
+            folder::measure(program, folder, (&files, edited.as_deref()), runs, &mut samples)?
+        }
         Suite::Skills(skills) => skills::measure(program, folder, &skills, runs, &mut samples)?,
-        Suite::Quality(set) => quality::measure(program, folder, &set, &mut samples)?,
+        Suite::Quality { set, embedder } => {
+            quality::measure(program, folder, &set, &embedder, &mut samples)?
+        }
         Suite::Search(documents) => search::measure(program, folder, &documents, &mut samples)?,
-        Suite::Docs(docs) => docs::measure(program, folder, &docs, runs, &mut samples)?,
+        Suite::Docs { docs, question } => {
+            docs::measure(program, folder, &docs, question, runs, &mut samples)?
+        }
+        Suite::Vectors(docs) => search::vectors(program, folder, &docs, runs, &mut samples)?,
         Suite::Claims(sets) => claims::measure(program, folder, &sets, &mut samples)?,
-        Suite::Tasks => tasks::measure(program, folder, runs, &mut samples)?,
+        Suite::Tasks { conversations } => {
+            tasks::measure(program, folder, conversations, runs, &mut samples)?
+        }
         Suite::Workers => workers::measure(program, folder, runs, &mut samples)?,
         Suite::Commands(set) => commands::measure(folder, &set, &mut samples)?,
         Suite::Api { records } => api::measure(program, folder, records, runs, &mut samples)?,

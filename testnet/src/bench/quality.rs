@@ -45,6 +45,7 @@ pub(super) fn measure(
     program: &Program,
     folder: &Path,
     set: &Path,
+    embedder: &str,
     samples: &mut Samples,
 ) -> Result<()> {
     let corpus = rows(&set.join("corpus.jsonl"))?;
@@ -63,7 +64,7 @@ pub(super) fn measure(
     node.ok(if is_routing { &["add", "set"] } else { &["build", "set", "--name", "set"] })?;
 
     let observer = Observer::of(&node)?;
-    for (mode, embedder) in [("words", "none"), ("hybrid", "builtin")] {
+    for (mode, embedder) in [("words", "none"), ("hybrid", embedder)] {
         node.use_embedder(embedder)?;
         let start = Instant::now();
         observer.call::<Value>("/api/embedder/fill", Some(json!({})))?;

@@ -1,4 +1,4 @@
-//! How soon a friend can search by meaning, and how fast search is on a large node.
+//! How soon a node and its friend can search by meaning, and how fast search is on a large node.
 
 use std::{fs, path::Path, time::Instant};
 
@@ -48,6 +48,27 @@ pub(super) fn measure(
     at_scale(&node, "resolve, 100,000 manifests", samples, |observer, words| {
         observer.call::<Resolution>("/api/resolve", Some(json!({"intent": words}))).map(drop)
     })
+}
+
+/// With no daemon, `build` loads the model and makes every vector before it exits.
+pub(super) fn vectors(
+    program: &Program,
+    folder: &Path,
+    documents: &Path,
+    runs: usize,
+    samples: &mut Samples,
+) -> Result<()> {
+    for run in 0..runs {
+        let node = Node::init(program, folder, &format!("node-{run}"))?;
+        node.use_embedder("builtin")?;
+        samples.time("build, with all vectors", || {
+            node.ok(&["build", &documents.to_string_lossy(), "--name", "book"])
+        })?;
+        if let waiting @ 1.. = node.status()?.indexing {
+            return Err(Error::Unexpected(format!("{waiting} texts have no vector")));
+        }
+    }
+    Ok(())
 }
 
 /// The publisher's own time is what a friend would need without it. Both have the model on disk.

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Samples, git::Git, milliseconds};
+use super::{Samples, milliseconds};
 use crate::{Dice, Error, Node, Program, Ran, Result, write_files};
 
 /// How long a daemon is left alone before its memory is read.
@@ -14,7 +14,6 @@ const IDLE: Duration = Duration::from_secs(10);
 const FILES: usize = 50;
 const FILE_BYTES: usize = 4096;
 
-/// Ours and git's take turns, on the same files.
 pub(super) fn measure(
     program: &Program,
     folder: &Path,
@@ -24,19 +23,12 @@ pub(super) fn measure(
     let (studio, laptop) =
         (Node::started(program, folder, "studio")?, Node::started(program, folder, "laptop")?);
     studio.befriend(&laptop)?;
-    let repositories = folder.join("git");
-    std::fs::create_dir(&repositories)?;
-    let git = Git::serve(&repositories)?;
 
     samples.add("idle daemon with one friend", "MB", idle_megabytes(&laptop)?);
     for run in 0..runs {
         let id = format!("bundle-{run}");
-        let files = bundle(&id, run as u64);
-        write_files(&folder.join(&id), &files)?;
-        write_files(&repositories.join(&id), &files)?;
-        git.init(&id)?;
+        write_files(&folder.join(&id), &bundle(&id, run as u64))?;
 
-        samples.time("50 files: git add, commit and clone", || git.commit_and_clone(&id))?;
         let start = Instant::now();
         samples.time("50 files: publish, then fetch on a friend", || {
             studio.ok(&["publish", &format!("./{id}")])?;
@@ -44,7 +36,7 @@ pub(super) fn measure(
         })?;
         laptop.ok(&["search", "page", "--bundle", &id])?;
         samples.add("50 files: the same, until a search finds them", "ms", milliseconds(start));
-        // The publisher indexes too, and git's next turn should not pay for that.
+        // The publisher indexes too, and the next run should not pay for that.
         studio.ok(&["search", "page"])?;
     }
     for _ in 0..runs {

@@ -1,10 +1,10 @@
-//! Adding and installing Agent Skills, beside the `skills` program from npm, and searching them over MCP.
+//! Adding and installing Agent Skills, and searching them over MCP.
 
 use std::{
     fs,
-    io::{self, BufRead, BufReader, Write},
+    io::{BufRead, BufReader, Write},
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::Stdio,
 };
 
 use serde_json::{Value, json};
@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use super::Samples;
 use crate::{Error, Node, Program, Ran, Result};
 
-/// The size of the large collection, and the most times that it is measured.
-const MANY: (usize, usize) = (2_500, 3);
+/// The most searches that are timed.
+const SEARCHES: usize = 150;
 
 pub(super) fn measure(
     program: &Program,
@@ -23,79 +23,40 @@ pub(super) fn measure(
     samples: &mut Samples,
 ) -> Result<()> {
     let skills = find(given)?;
-    let many = folder.join("many");
-    for (number, skill) in skills.iter().cycle().take(MANY.0).enumerate() {
-        copy_as(skill, &many.join(format!("skill-{number}")), &format!("skill-{number}"))?;
-    }
-    for (tree, count, runs) in [(given, skills.len(), runs), (&many, MANY.0, runs.min(MANY.1))] {
-        for run in 0..runs {
-            let place = folder.join(format!("{count}-{run}"));
-            let (ours, theirs) = (place.join("ours"), place.join("theirs"));
-            [&ours, &theirs]
-                .iter()
-                .try_for_each(|project| fs::create_dir_all(project.join(".git")))?;
-            let node = Node::init(program, &place, "node")?;
-            let in_project =
-                |args: &[&str]| Ran::from(node.command(args).current_dir(&ours))?.exited(0);
+    let count = skills.len();
+    for run in 0..runs {
+        let place = folder.join(run.to_string());
+        let project = place.join("project");
+        fs::create_dir_all(project.join(".git"))?;
+        let node = Node::init(program, &place, "node")?;
+        let in_project =
+            |args: &[&str]| Ran::from(node.command(args).current_dir(&project))?.exited(0);
 
-            samples.time(&format!("{count} skills: skills add"), || skills_add(tree, &theirs))?;
-            samples.time(&format!("{count} skills: add, then install"), || {
-                in_project(&["add", &tree.to_string_lossy()])?;
-                in_project(&["install", "me/*", "--agent", "claude-code"])
-            })?;
-            for project in [&ours, &theirs] {
-                let installed = fs::read_dir(project.join(".claude/skills"))?.count();
-                if installed != count {
-                    return Err(Error::Unexpected(format!(
-                        "{} has {installed} skills, not {count}",
-                        project.display()
-                    )));
-                }
-            }
-            samples.time(&format!("{count} skills: install --check"), || {
-                in_project(&["install", "--check"])
-            })?;
-            if run == 0 {
-                search_over_mcp(
-                    &node,
-                    &ours,
-                    &skills,
-                    &format!("{count} skills: MCP search on stdio, under the lockfile"),
-                    samples,
-                )?;
-            }
-            drop(node);
-            fs::remove_dir_all(place)?;
+        rustix::fs::sync();
+        samples.time(&format!("{count} skills: add, then install"), || {
+            in_project(&["add", &given.to_string_lossy()])?;
+            in_project(&["install", "me/*", "--agent", "claude-code"])
+        })?;
+        let installed = fs::read_dir(project.join(".claude/skills"))?.count();
+        if installed != count {
+            return Err(Error::Unexpected(format!(
+                "{installed} skills are installed, not {count}"
+            )));
         }
+        samples.time(&format!("{count} skills: install --check"), || {
+            in_project(&["install", "--check"])
+        })?;
+        if run == 0 {
+            let what = format!("{count} skills: MCP search on stdio, under the lockfile");
+            search_over_mcp(&node, &project, &skills, &what, samples)?;
+        }
+        drop(node);
+        fs::remove_dir_all(place)?;
     }
     Ok(())
 }
 
-fn skills_add(tree: &Path, project: &Path) -> Result<Ran> {
-    let mut skills = Command::new("skills");
-    skills.arg("add").arg(tree).args([
-        "--skill",
-        "*",
-        "--agent",
-        "claude-code",
-        "--copy",
-        "--full-depth",
-        "--yes",
-    ]);
-    skills
-        .current_dir(project)
-        .env("HOME", project.join(".git"))
-        .env("DISABLE_TELEMETRY", "1")
-        .stdin(Stdio::null());
-    match Ran::from(&mut skills) {
-        Err(Error::Io(error)) if error.kind() == io::ErrorKind::NotFound => Err(Error::Unexpected(
-            "`skills` is not on the PATH; get it with `npm install --global skills`".into(),
-        )),
-        ran => ran?.exited(0),
-    }
-}
-
-/// Searches for the name of each skill, timing each call from request to reply.
+/// Searches for the names of skills, timing each call from request to reply.
 fn search_over_mcp(
     node: &Node,
     project: &Path,
@@ -127,7 +88,7 @@ fn search_over_mcp(
     let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "bench", "version": "1" } });
     send(json!({ "jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello }))?;
     send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }))?;
-    for (skill, id) in skills.iter().zip(1..) {
+    for (skill, id) in skills.iter().zip(1..=SEARCHES) {
         let query = format!(
             "how do I use {}",
             skill.file_name().unwrap_or_default().to_string_lossy().replace('-', " ")
@@ -153,24 +114,4 @@ fn find(folder: &Path) -> Result<Vec<PathBuf>> {
     }
     skills.sort();
     Ok(skills)
-}
-
-/// Copies a skill under another name. Each file gets a line of its own, so that no two are stored as one.
-fn copy_as(from: &Path, to: &Path, name: &str) -> Result<()> {
-    fs::create_dir_all(to)?;
-    for entry in fs::read_dir(from)? {
-        let entry = entry?;
-        let target = to.join(entry.file_name());
-        if entry.path().is_dir() {
-            copy_as(&entry.path(), &target, name)?;
-            continue;
-        }
-        let text = String::from_utf8_lossy(&fs::read(entry.path())?).into_owned();
-        let old_name =
-            text.lines().find(|line| entry.file_name() == "SKILL.md" && line.starts_with("name:"));
-        let renamed =
-            old_name.map_or(text.clone(), |old| text.replacen(old, &format!("name: {name}"), 1));
-        fs::write(target, format!("{renamed}\n{name}\n"))?;
-    }
-    Ok(())
 }

@@ -11,7 +11,6 @@ use super::{
 };
 use crate::{Dice, Error, Model, Node, Program, Reply, Result, write_files};
 
-const CONVERSATIONS: usize = 500;
 const MESSAGES: usize = 4;
 const COMMANDS: usize = 20;
 pub(super) const QUESTION: &str = "how do I restore a snapshot";
@@ -20,6 +19,7 @@ pub(super) const ANSWER: &str = "Restore the newest snapshot with `pgrestore`.";
 pub(super) fn measure(
     program: &Program,
     folder: &Path,
+    conversations: usize,
     runs: usize,
     samples: &mut Samples,
 ) -> Result<()> {
@@ -78,11 +78,21 @@ pub(super) fn measure(
             (more - one) / COMMANDS as f64,
         );
     }
-    crowd(&node, &observer, &model, samples)
+    if conversations == 0 {
+        Ok(())
+    } else {
+        crowd(&node, &observer, &model, conversations, samples)
+    }
 }
 
 /// Each conversation sends all its messages without waiting for an answer.
-fn crowd(node: &Node, observer: &Observer, model: &Model, samples: &mut Samples) -> Result<()> {
+fn crowd(
+    node: &Node,
+    observer: &Observer,
+    model: &Model,
+    conversations: usize,
+    samples: &mut Samples,
+) -> Result<()> {
     let before = model.asked().len();
     let converse = |name: usize| -> Result<Task> {
         let task = |number| json!({"title": format!("{QUESTION} #{name}.{number}"), "conversation": name.to_string()});
@@ -92,11 +102,11 @@ fn crowd(node: &Node, observer: &Observer, model: &Model, samples: &mut Samples)
         ask(observer, task(MESSAGES))
     };
     samples.time(
-        &format!("{CONVERSATIONS} conversations of {MESSAGES} messages, all at once"),
+        &format!("{conversations} conversations of {MESSAGES} messages, all at once"),
         || {
             thread::scope(|scope| {
                 let all = Vec::from_iter(
-                    (0..CONVERSATIONS).map(|name| scope.spawn(move || converse(name))),
+                    (0..conversations).map(|name| scope.spawn(move || converse(name))),
                 );
                 all.into_iter().try_for_each(|it| it.join().expect("it does not panic").map(drop))
             })
@@ -104,7 +114,7 @@ fn crowd(node: &Node, observer: &Observer, model: &Model, samples: &mut Samples)
     )?;
     samples.add("peak memory", "MB", peak_megabytes(node)?);
 
-    let mut heard = [0; CONVERSATIONS];
+    let mut heard = vec![0; conversations];
     for asked in &model.asked()[before..] {
         let mark = asked
             .last()
