@@ -150,6 +150,53 @@ fn lists_page_by_limit_and_cursor() -> Result<()> {
 }
 
 #[test]
+fn bundles_are_listed_in_the_order_of_their_refs_and_filtered() -> Result<()> {
+    let world = World::new()?;
+    let (studio, laptop) = world.friends()?;
+    // More than are looked up at once, and each is the start of the next.
+    let ids = Vec::from_iter((0..40).map(|parts| format!("a{}", "-b".repeat(parts))));
+    for id in &ids {
+        let manifest = format!("id: {id}\ndescription: 'Say \"Ölwechsel\" {}.'", id.len());
+        world.write(&format!("many/{id}/manifest.yaml"), &manifest)?;
+    }
+    studio.ok(&["publish", "./many"])?;
+    laptop.ok(&["fetch", "a-b", "--yes"])?;
+    world.bundle("draft", "1.0.0", "Notes.")?;
+    laptop.ok(&["add", "draft"])?;
+
+    let refs = |query: &str| -> Result<Vec<String>> {
+        let listed = get(&laptop, &format!("/api/bundles?{query}"))?["data"].take();
+        let listed: Vec<api::bundles::Bundle> = serde_json::from_value(listed)?;
+        Ok(listed.into_iter().map(|it| it.reference).collect())
+    };
+    let all = ids.iter().map(|id| format!("studio/{id}"));
+    let all = Vec::from_iter(["me/draft".into()].into_iter().chain(all));
+    assert_eq!(refs("")?, all);
+    for (at, cursor) in all.iter().enumerate() {
+        let next = Vec::from_iter(all.iter().skip(at + 1).take(3).cloned());
+        assert_eq!(refs(&format!("limit=3&cursor={cursor}"))?, next);
+    }
+    assert_eq!(refs("installed=true")?, ["me/draft", "studio/a-b"]);
+    assert_eq!(refs("installed=true&text=say")?, ["studio/a-b"]);
+    assert_eq!(refs("text=%22%C3%B6LWECHSEL%22+STUDIO/+79.")?, all[40..]);
+    assert_eq!(refs("text=snapshot")?, ["me/draft"]);
+    assert_eq!(refs("text=sha256")?, [""; 0]);
+    Ok(())
+}
+
+#[test]
+fn a_brief_status_has_no_warnings() -> Result<()> {
+    let world = World::new()?;
+    let laptop = world.daemon("laptop")?;
+    world.write("laptop/config.yaml", &(world.read("laptop/config.yaml")? + "\nmisspelt: 1\n"))?;
+    let mut whole = get(&laptop, "/api/status")?["data"].take();
+    assert!(whole["warnings"].to_string().contains("misspelt"));
+    whole["warnings"] = json!([]);
+    assert_eq!(get(&laptop, "/api/status?brief=true")?["data"], whole);
+    Ok(())
+}
+
+#[test]
 fn a_bad_request_gets_an_error_that_names_the_cause() -> Result<()> {
     let world = World::new()?;
     let laptop = world.daemon("laptop")?;

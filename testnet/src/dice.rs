@@ -27,6 +27,11 @@ impl Dice {
         (0..3).map(|_| *self.pick(&SYLLABLES)).collect()
     }
 
+    /// A section of Markdown that is one passage.
+    pub(crate) fn passage(&mut self, number: usize) -> String {
+        format!("# Part {number}\n\n{}\n\n", self.prose(500).replace('\n', " "))
+    }
+
     /// Paragraphs of made-up words, of at least `bytes`.
     pub(crate) fn prose(&mut self, bytes: usize) -> String {
         let mut text = String::new();

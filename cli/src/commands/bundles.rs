@@ -44,7 +44,17 @@ pub(crate) enum Command {
         findings: Findings,
     },
     /// List installed and announced bundles
-    List,
+    List {
+        /// Only those that are installed
+        #[arg(long)]
+        installed: bool,
+        /// Only those whose REF or description holds each of these words
+        #[arg(long, value_name = "WORDS")]
+        text: Option<String>,
+        /// Only the first N
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+    },
     /// Consent to announced bundles, then transfer, verify and install them
     Fetch {
         /// 'FRIEND/*' is all that a friend has announced, under one consent
@@ -136,13 +146,14 @@ impl Command {
                     async |reference, path| api.call(Publish { reference, path, to, allow }).await;
                 published(out, &paths::ref_or_path(api, &target, publish).await?)
             }
-            Self::List => {
-                let bundles = api.call(ListBundles::default()).await?;
-                out.list(
-                    &bundles,
-                    show::bundles,
-                    "no bundles yet; make one with `bundlefabric build FOLDER --name ID`",
-                )?;
+            Self::List { installed, text, limit } => {
+                let none = match installed || text.is_some() {
+                    true => "no such bundles",
+                    false => "no bundles yet; make one with `bundlefabric build FOLDER --name ID`",
+                };
+                let call = ListBundles { installed, text, limit, ..ListBundles::default() };
+                let bundles = api.call(call).await?;
+                out.list(&bundles, show::bundles, none)?;
                 bundles.iter().flat_map(|bundle| &bundle.notes).for_each(|note| out.note(note));
                 Ok(Exit::Done)
             }

@@ -94,7 +94,7 @@ impl Command {
                 return serve(&home()?, detached, supervised, out).await;
             }
         }
-        let status = target.with(out, async |api| api.call(GetStatus {}).await).await?;
+        let status = target.with(out, async |api| api.call(GetStatus::default()).await).await?;
         out.data(&status, show::status)?;
         status.warnings.iter().for_each(|warning| out.note(warning));
         Ok(Exit::Done)

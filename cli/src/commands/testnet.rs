@@ -115,6 +115,15 @@ pub(crate) enum Command {
         /// How many of each that node has
         #[arg(long, value_name = "N", default_value_t = 100_000, requires = "api", value_parser = clap::value_parser!(u32).range(1_000..=1_000_000))]
         records: u32,
+        /// Measure every command, route, MCP tool and page instead, on a large node and on a tenth of it
+        #[arg(long, group = "suite")]
+        scale: bool,
+        /// The large node's installed bundles; it has ten times as many manifests and tasks
+        #[arg(long, value_name = "N", default_value_t = 10_000, requires = "scale", value_parser = clap::value_parser!(u32).range(2_000..=20_000))]
+        bundles: u32,
+        /// Keep both nodes in this folder as they were built, and use those that are there
+        #[arg(long, value_name = "DIR", value_parser = absolute, requires = "scale")]
+        keep: Option<PathBuf>,
     },
     /// Give a new node a made-up past, for `bench --api`
     #[command(hide = true)]
@@ -223,6 +232,9 @@ impl Command {
                 claims,
                 api,
                 records,
+                scale,
+                bundles,
+                keep,
             } => {
                 let suite = match skills {
                     Some(skills) => Suite::Skills(skills),
@@ -235,6 +247,7 @@ impl Command {
                     None if let Some(sets) = claims => Suite::Claims(sets),
                     None if mesh => Suite::Mesh { manifests: manifests as usize },
                     None if api => Suite::Api { records },
+                    None if scale => Suite::Scale { bundles, keep },
                     None if channels => Suite::Channels,
                     None if hook => Suite::Hook,
                     None if network => Suite::Network,

@@ -110,8 +110,10 @@ impl Command {
                 out.data(&api.call(Mirror { name, mirror: !off }).await?[..], show::friends)
             }
             Self::List => {
-                let (friends, status) =
-                    (api.call(ListFriends::default()).await?, api.call(GetStatus {}).await?);
+                let (friends, status) = (
+                    api.call(ListFriends::default()).await?,
+                    api.call(GetStatus::default()).await?,
+                );
                 let faults: Vec<_> =
                     status.warnings.iter().filter(|it| it.contains("friends.yaml")).collect();
                 faults.iter().for_each(|fault| out.note(fault));

@@ -21,7 +21,7 @@ impl Ui {
             Some(upstream) => upstream.url,
             None => {
                 daemon::start(&target.home()?, out).await?;
-                target.call(out, api::status::GetStatus {}).await?.api
+                target.call(out, api::status::GetStatus { brief: true }).await?.api
             }
         };
         let ticket = target.call(out, CreateTicket {}).await?;

@@ -82,7 +82,7 @@ fn joined(Front { name, worker, .. }: &Front) -> String {
 /// Runs the daemon in the foreground, if it has a front node or can join one.
 async fn work(invite: Option<String>, target: &Target, out: Output) -> Result {
     let home = daemon::local_home(target)?;
-    let has_joined = target.call(out, GetStatus {}).await?.front.is_some();
+    let has_joined = target.call(out, GetStatus { brief: true }).await?.front.is_some();
     if !has_joined && invite.is_none() {
         return Err(Kind::Conflict.error("this node is nobody's worker yet").hint(
             "run `bundlefabric worker invite NAME` on the front node, then `bundlefabric worker --join INVITE` here",

@@ -171,6 +171,11 @@ pub struct Offer {
 /// List installed and announced bundles, by `ref`.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct ListBundles {
+    /// Only those that are installed.
+    #[serde(default)]
+    pub installed: bool,
+    /// Only those whose `ref` or description holds each of these words, in any case and order.
+    pub text: Option<String>,
     pub limit: Option<usize>,
     /// The `ref` of the last bundle of the page before.
     pub cursor: Option<String>,

@@ -29,8 +29,12 @@ pub struct Info {
 }
 
 /// Say who this node is and whether its daemon runs.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct GetStatus {}
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct GetStatus {
+    /// Leave out `indexing` and `warnings`, which wait for the index and take a look at many bundles.
+    #[serde(default)]
+    pub brief: bool,
+}
 
 /// A node.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]

@@ -10,7 +10,7 @@ use protocol::{
     Audience, BundleKey, Digest, ReleaseKey, Statement, VerifiedBundle, VerifiedRelease,
 };
 use serde::{Deserialize, Serialize};
-use store::records::{Change, Table, View};
+use store::records::{Change, RecordError, Rows, Table, View};
 
 use crate::{
     Result,
@@ -20,6 +20,7 @@ use crate::{
 };
 
 const INSTALLED: Table<str, Installed> = Table::new("library.installed");
+pub(crate) const INSTALLED_ROWS: Rows = INSTALLED.rows("");
 /// By release key: the signing that the content was checked against.
 const HELD: Table<str, Statement> = Table::new("library.held");
 /// By release key: content that is here only to be passed on. It has no consent to be used.
@@ -165,6 +166,18 @@ pub(crate) fn all_held(view: &impl View) -> Result<Vec<ReleaseKey>> {
 
 pub(crate) fn all(view: &impl View) -> Result<Vec<Installed>> {
     Ok(INSTALLED.all(view)?)
+}
+
+/// Those that the factory has built. The others are not decoded.
+pub(crate) fn built(view: &impl View) -> Result<Vec<Installed>> {
+    let mut built = Vec::new();
+    INSTALLED_ROWS.skim(view, "", "", |_, row| {
+        if !row.ends_with(br#","origin":null}"#) {
+            built.push(serde_json::from_slice(row).map_err(RecordError::from));
+        }
+        true
+    })?;
+    Ok(built.into_iter().collect::<Result<_, RecordError>>()?)
 }
 
 /// The installed bundles whose key, as text, passes `test`.

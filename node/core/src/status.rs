@@ -22,38 +22,13 @@ impl Node {
     }
 
     /// Says who this node is, whether its daemon runs, and what is wrong with the owner's files.
-    pub async fn status(&self, actor: &Actor, _: GetStatus) -> Result<Status> {
+    pub async fn status(&self, actor: &Actor, GetStatus { brief }: GetStatus) -> Result<Status> {
         let (config, running) = (self.home.config()?, self.mesh.get().and(self.home.daemon()));
         let Embedding { embedder, fault: wordy } = self.embedder(actor, GetEmbedder {}).await?;
-        let (embedder, indexing) =
-            if wordy.is_some() { ("none".into(), 0) } else { (embedder, self.unembedded().await?) };
-        let friends = self.friends()?;
-        let unknown = config
-            .unknown
-            .keys()
-            .map(|key| format!("config.yaml: this version does not read `{key}`"));
-        let fault = self.trust.fault().map(|fault| format!("{fault}; until it is mended, the friends are those of its last good version since the node started"));
-        let viewer = self.viewer()?;
-        let unread: BTreeSet<_> =
-            viewer.roster.entries().iter().flat_map(|entry| entry.other.keys()).collect();
-        let unknown = unknown.chain(
-            unread
-                .into_iter()
-                .map(|key| format!("friends.yaml: this version does not read `{key}`")),
-        );
-        let damaged = search::damaged(&viewer.view)?.into_iter().map(|bundle| {
-            format!(
-                "{} is damaged, and left out of the search; see `bundlefabric verify`",
-                viewer.reference(&bundle)
-            )
-        });
-        let followed = viewer.follow_notices()?.into_iter().map(|(_, notice)| notice);
-        let retired = self.check_key().err().map(|error| error.in_full());
-        let (unconfirmed, orphaned) = (friends.iter().filter_map(unconfirmed), orphaned(&viewer)?);
-        let of_trust = retired.into_iter().chain(unconfirmed).chain(orphaned);
-        let of_bundles = damaged.chain(wordy).chain(followed).chain(self.mirror_warning(&viewer)?);
-        let channels = self.all_channels()?;
-        let of_bundles = of_bundles.chain(channels.iter().flat_map(crate::channels::warnings));
+        let embedder = if wordy.is_some() { "none".into() } else { embedder };
+        let is_whole = !brief && !actor.is_guest();
+        let indexing = if is_whole && wordy.is_none() { self.unembedded().await? } else { 0 };
+        let (friends, viewer, channels) = (self.friends()?, self.viewer()?, self.all_channels()?);
         let mut status = Status {
             name: config.name(self.me()).to_string(),
             id: NodeId(self.me()).to_string(),
@@ -75,11 +50,45 @@ impl Node {
             connected: friends.iter().filter(|friend| friend.state == Presence::Connected).count(),
             holds: tasks::holds(&viewer.view)?,
             channels: channels.iter().map(|it| (it.name.clone(), it.state)).collect(),
-            warnings: unknown.chain(fault).chain(of_trust).chain(of_bundles).collect(),
             ..Status::default()
         };
+        if is_whole {
+            status.warnings = self.warnings(&viewer, &friends, wordy)?;
+            status.warnings.extend(channels.iter().flat_map(crate::channels::warnings));
+        }
         self.describe_workers(&mut status)?;
         Ok(if actor.is_guest() { for_guest(status) } else { status })
+    }
+
+    /// `wordy` is why search goes by words alone.
+    fn warnings(
+        &self,
+        viewer: &Viewer,
+        friends: &[Friend],
+        wordy: Option<String>,
+    ) -> Result<Vec<String>> {
+        let unknown = self.home.config()?.unknown.into_keys();
+        let unknown = unknown.map(|key| format!("config.yaml: this version does not read `{key}`"));
+        let fault = self.trust.fault().map(|fault| format!("{fault}; until it is mended, the friends are those of its last good version since the node started"));
+        let unread: BTreeSet<_> =
+            viewer.roster.entries().iter().flat_map(|entry| entry.other.keys()).collect();
+        let unknown = unknown.chain(
+            unread
+                .into_iter()
+                .map(|key| format!("friends.yaml: this version does not read `{key}`")),
+        );
+        let damaged = search::damaged(&viewer.view)?.into_iter().map(|bundle| {
+            format!(
+                "{} is damaged, and left out of the search; see `bundlefabric verify`",
+                viewer.reference(&bundle)
+            )
+        });
+        let followed = self.follow_notices(viewer)?.into_iter().map(|(_, notice)| notice);
+        let retired = self.check_key().err().map(|error| error.in_full());
+        let (unconfirmed, orphaned) = (friends.iter().filter_map(unconfirmed), orphaned(viewer)?);
+        let of_trust = retired.into_iter().chain(unconfirmed).chain(orphaned);
+        let of_bundles = damaged.chain(wordy).chain(followed).chain(self.mirror_warning(viewer)?);
+        Ok(unknown.chain(fault).chain(of_trust).chain(of_bundles).collect())
     }
 
     /// Reads the daemon's log.
@@ -104,6 +113,9 @@ fn unconfirmed(Friend { name, retired, .. }: &Friend) -> Option<String> {
 /// What to say of installed bundles whose publisher's key is retired.
 fn orphaned(viewer: &Viewer) -> Result<Option<String>> {
     let retired = catalog::all_retired(&viewer.view)?;
+    if retired.is_empty() {
+        return Ok(None);
+    }
     let bundles = library::bundles(&viewer.view, |key| {
         key.split_once('/').is_some_and(|(publisher, _)| retired.contains(publisher))
     })?;

@@ -95,7 +95,7 @@ fn table<V: redb::Value>(
     snapshot: &Snapshot,
     definition: TableDefinition<Key, V>,
 ) -> io::Result<Option<ReadOnlyTable<Key, V>>> {
-    match snapshot.0.open_table(definition) {
+    match snapshot.transaction.open_table(definition) {
         Err(TableError::TableDoesNotExist(_)) => Ok(None),
         table => table.map(Some).map_err(io::Error::other),
     }

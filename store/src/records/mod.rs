@@ -1,6 +1,7 @@
 //! A node's records, in one redb file.
 
 mod postings;
+mod rows;
 mod table;
 
 use std::{
@@ -12,6 +13,7 @@ use redb::{Durability, ReadableDatabase, backends::InMemoryBackend};
 
 pub use self::{
     postings::{Posting, Postings, Term},
+    rows::Rows,
     table::{Change, Key, Order, Snapshot, Table, View},
 };
 
@@ -84,7 +86,7 @@ impl Records {
 
     /// The records as they are now. Later changes don't show in it.
     pub fn read(&self) -> Result<Snapshot, RecordError> {
-        self.database()?.begin_read().map(Snapshot).map_err(database)
+        self.database()?.begin_read().map(Snapshot::new).map_err(database)
     }
 
     /// Applies `edit` whole and durably, or not at all if it fails.

@@ -1,17 +1,28 @@
 //! Typed tables. Keys sort as bytes; values are JSON.
 
-use std::{borrow::Cow, marker::PhantomData, ops::Bound};
+use std::{
+    borrow::Cow,
+    marker::PhantomData,
+    ops::Bound,
+    sync::{Arc, Mutex, PoisonError},
+};
 
-use redb::{ReadableTable, TableDefinition, TableError};
+use redb::{ReadableTable, TableDefinition, TableError, TableHandle};
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{RecordError, database};
+use super::{RecordError, Rows, database};
 
 /// The rows that [`Table::in_batches`] has in memory at once.
 const BATCH: u64 = 4_096;
 
 /// A consistent view of the records.
-pub struct Snapshot(pub(crate) redb::ReadTransaction);
+pub struct Snapshot {
+    pub(crate) transaction: redb::ReadTransaction,
+    /// By name. Finding a table costs as much as finding a row in it.
+    opened: Mutex<Vec<(String, Option<Opened>)>>,
+}
+
+type Opened = Arc<redb::ReadOnlyTable<&'static [u8], &'static [u8]>>;
 
 /// A write that is under way. It sees its own edits.
 pub struct Change(pub(crate) redb::WriteTransaction);
@@ -45,6 +56,26 @@ pub trait View {
     fn pick(&self, table: Definition, keys: Keys, visit: Visit) -> Result<(), RecordError>;
 }
 
+impl Snapshot {
+    pub(super) fn new(transaction: redb::ReadTransaction) -> Self {
+        Self { transaction, opened: Mutex::default() }
+    }
+
+    /// None if nothing was ever put in it.
+    fn open(&self, table: Definition) -> Result<Option<Opened>, RecordError> {
+        let mut opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, known)) = opened.iter().find(|(name, _)| name == table.name()) {
+            return Ok(known.clone());
+        }
+        let found = match self.transaction.open_table(table) {
+            Err(TableError::TableDoesNotExist(_)) => None,
+            found => Some(Arc::new(found.map_err(database)?)),
+        };
+        opened.push((table.name().into(), found.clone()));
+        Ok(found)
+    }
+}
+
 impl View for Snapshot {
     fn scan(
         &self,
@@ -53,17 +84,11 @@ impl View for Snapshot {
         order: Order,
         visit: Visit,
     ) -> Result<(), RecordError> {
-        match self.0.open_table(table) {
-            Err(TableError::TableDoesNotExist(_)) => Ok(()),
-            table => scan(&table.map_err(database)?, span, order, visit),
-        }
+        self.open(table)?.map_or(Ok(()), |table| scan(&*table, span, order, visit))
     }
 
     fn pick(&self, table: Definition, keys: Keys, visit: Visit) -> Result<(), RecordError> {
-        match self.0.open_table(table) {
-            Err(TableError::TableDoesNotExist(_)) => Ok(()),
-            table => pick(&table.map_err(database)?, keys, visit),
-        }
+        self.open(table)?.map_or(Ok(()), |table| pick(&*table, keys, visit))
     }
 }
 
@@ -213,6 +238,11 @@ impl<V: Serialize + DeserializeOwned> Table<str, V> {
         // No UTF-8 text has this byte, so it sorts after every key with the prefix.
         let end = [prefix.as_bytes(), &[0xff]].concat();
         self.values(view, (Bound::Included(prefix.as_bytes()), Bound::Excluded(&end)), order, limit)
+    }
+
+    /// The rows whose keys start with `prefix`, to look through without decoding them.
+    pub const fn rows(&self, prefix: &'static str) -> Rows {
+        Rows { table: self.0, prefix }
     }
 
     /// The keys that pass `test`. It reads no values, so it is quick on a large table.

@@ -35,6 +35,7 @@ pub(super) fn measure(
     samples: &mut Samples,
 ) -> Result<()> {
     let node = seeded(program, folder, records, samples)?;
+    samples.time("starting the daemon", || node.ok(&["start"]))?;
     let observer = Observer::of(&node)?;
     for (what, routes) in reads(&observer, records)? {
         node.check_interrupt()?;
@@ -47,8 +48,13 @@ pub(super) fn measure(
     Ok(())
 }
 
-/// A running node whose tasks resemble one that was really run.
-fn seeded(program: &Program, folder: &Path, records: u32, samples: &mut Samples) -> Result<Node> {
+/// A node whose tasks resemble one that was really run, with the outside agent `coder`.
+pub(super) fn seeded(
+    program: &Program,
+    folder: &Path,
+    records: u32,
+    samples: &mut Samples,
+) -> Result<Node> {
     write_files(folder, &[("docs/backups.md", BACKUPS)])?;
     let (model, node) =
         (Node::init(program, folder, "model")?, Node::init(program, folder, "node")?);
@@ -59,7 +65,7 @@ fn seeded(program: &Program, folder: &Path, records: u32, samples: &mut Samples)
     })?;
     node.ok(&["build", "docs", "--name", "docs"])?;
     node.ok(&["token", "create", "--scope", "agent", "--name", "coder"])?;
-    samples.time("starting the daemon", || node.ok(&["start"])).map(|()| node)
+    Ok(node)
 }
 
 /// Each kind of read, as routes that reach all over the records.
@@ -130,9 +136,9 @@ fn writes(node: &Node, observer: &Observer, count: usize, samples: &mut Samples)
             (format!("PUT /api/tasks/{}", newest[0].id), ["low", "high"][at % 2]);
         let append = || probe.write_all_at(&[1; 4096], at as u64 * 4096);
         times[0].push(timed(|| Ok(append().and_then(|()| probe.sync_all())?))?);
-        times[1].push(timed(|| connection.call("POST /api/tasks", &task.to_string()))?);
+        times[1].push(timed(|| connection.call("POST /api/tasks", task.to_string()))?);
         times[2]
-            .push(timed(|| connection.call(&route, &json!({"priority": priority}).to_string()))?);
+            .push(timed(|| connection.call(&route, json!({"priority": priority}).to_string()))?);
     }
     let [fsync, made, changed] = times.map(|times| percentile(times, 50));
     samples.add("appending 4 KiB, and one fsync: median", "ms", fsync);
@@ -143,12 +149,12 @@ fn writes(node: &Node, observer: &Observer, count: usize, samples: &mut Samples)
     Ok(())
 }
 
-fn timed(work: impl FnOnce() -> Result<()>) -> Result<f64> {
+pub(super) fn timed(work: impl FnOnce() -> Result<()>) -> Result<f64> {
     let start = Instant::now();
     work().map(|()| milliseconds(start))
 }
 
-fn percentile(mut times: Vec<f64>, percent: usize) -> f64 {
+pub(super) fn percentile(mut times: Vec<f64>, percent: usize) -> f64 {
     times.sort_by(f64::total_cmp);
     times[times.len() * percent / 100]
 }

@@ -32,9 +32,9 @@ impl Connection {
     }
 
     /// Makes a request such as `GET /api`, which must succeed.
-    pub(super) fn call(&mut self, route: &str, body: &str) -> Result<()> {
+    pub(super) fn call(&mut self, route: &str, body: impl AsRef<[u8]>) -> Result<()> {
         self.send(route, body)?;
-        if self.head.starts_with("HTTP/1.1 2") {
+        if self.head.starts_with("HTTP/1.1 2") || self.head.starts_with("HTTP/1.1 101") {
             return Ok(());
         }
         let reply = format!("{}{}", self.head, String::from_utf8_lossy(&self.body));
@@ -42,17 +42,37 @@ impl Connection {
     }
 
     /// Makes a request, however it is answered.
-    pub(super) fn send(&mut self, route: &str, body: &str) -> Result<()> {
-        let (headers, length) = (&self.headers, body.len());
-        let request =
-            format!("{route} HTTP/1.1\r\n{headers}Content-Length: {length}\r\n\r\n{body}");
-        self.stream.get_mut().write_all(request.as_bytes())?;
+    pub(super) fn send(&mut self, route: &str, body: impl AsRef<[u8]>) -> Result<()> {
+        let (headers, body) = (&self.headers, body.as_ref());
+        let head = format!("{route} HTTP/1.1\r\n{headers}Content-Length: {}\r\n\r\n", body.len());
+        self.stream.get_mut().write_all(&[head.as_bytes(), body].concat())?;
         self.head.clear();
         while self.stream.read_line(&mut self.head)? > "\r\n".len() {}
+        self.body.clear();
+        if self.header("transfer-encoding").is_some() {
+            return self.read_chunks();
+        }
         let length = self.header("content-length").and_then(|length| length.parse().ok());
-        let endless = || Error::Unexpected(format!("the reply to {route} has no length"));
-        self.body.resize(length.ok_or_else(endless)?, 0);
+        self.body.resize(length.unwrap_or_default(), 0);
         Ok(self.stream.read_exact(&mut self.body)?)
+    }
+
+    /// A stream of events is left after the first, and the connection is then of no more use.
+    fn read_chunks(&mut self) -> Result<()> {
+        let is_endless = self.header("content-type") == Some("text/event-stream");
+        loop {
+            let mut line = String::new();
+            self.stream.read_line(&mut line)?;
+            let size = usize::from_str_radix(line.trim(), 16)
+                .map_err(|_| Error::Unexpected("a reply has broken off".into()))?;
+            let start = self.body.len();
+            self.body.resize(start + size, 0);
+            self.stream.read_exact(&mut self.body[start..])?;
+            self.stream.read_line(&mut line)?;
+            if size == 0 || is_endless && self.body.contains(&b'{') {
+                return Ok(());
+            }
+        }
     }
 
     /// A header of the last reply, by its name in small letters.

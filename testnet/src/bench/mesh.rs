@@ -94,9 +94,7 @@ fn take_in(
 ) -> Result<()> {
     let studio = Node::started(program, folder, "studio")?;
     let start = Instant::now();
-    publish_many(&studio, folder, count - 1)?;
-    write_files(folder, &[("last/manifest.yaml", format!("id: last\ndescription: {NEEDLE}\n"))])?;
-    studio.ok(&["publish", "./last"])?;
+    publish_up_to_last(&studio, folder, count)?;
     Observer::of(&studio)?.wait_for_index()?;
     let what = |what| format!("{count} manifests: {what}");
     samples.add(&what("writing, publishing and indexing them"), "s", start.elapsed().as_secs_f64());
@@ -123,15 +121,30 @@ fn take_in(
     Ok(())
 }
 
+/// Publishes so many small bundles, of which the last is `last`.
+pub(super) fn publish_up_to_last(studio: &Node, folder: &Path, count: usize) -> Result<()> {
+    publish_many(studio, folder, count - 1)?;
+    write_files(folder, &[("last/manifest.yaml", format!("id: last\ndescription: {NEEDLE}\n"))])?;
+    studio.ok(&["publish", "./last"]).map(drop)
+}
+
 /// Publishes so many small bundles from `folder`, where the node runs its commands.
 pub(super) fn publish_many(studio: &Node, folder: &Path, count: usize) -> Result<()> {
     let mut dice = Dice(1);
+    publish_each(studio, folder, count, |at| vec![manifest(&format!("bundle-{at}"), &mut dice)])
+}
+
+/// The same, with the `files` of each.
+pub(super) fn publish_each(
+    studio: &Node,
+    folder: &Path,
+    count: usize,
+    mut files: impl FnMut(usize) -> Vec<(&'static str, String)>,
+) -> Result<()> {
     for numbers in Vec::from_iter(0..count).chunks(BATCH) {
-        let bundle = |number| {
-            let (path, text) = manifest(&format!("bundle-{number}"), &mut dice);
-            (format!("{number}/{path}"), text)
-        };
-        write_files(&folder.join("batch"), &Vec::from_iter(numbers.iter().map(bundle)))?;
+        for number in numbers {
+            write_files(&folder.join(format!("batch/{number}")), &files(*number))?;
+        }
         studio.ok(&["publish", "./batch"])?;
         fs::remove_dir_all(folder.join("batch"))?;
     }
@@ -166,7 +179,7 @@ fn update(program: &Program, folder: &Path, runs: usize, samples: &mut Samples) 
 }
 
 /// A manifest of about 450 bytes, with a description as long as a typical skill's.
-fn manifest(id: &str, dice: &mut Dice) -> (&'static str, String) {
+pub(super) fn manifest(id: &str, dice: &mut Dice) -> (&'static str, String) {
     let mut words = |count| Vec::from_iter((0..count).map(|_| dice.word())).join(" ");
     let text = format!(
         "id: {id}\nversion: 1.0.0\ndescription: How to {} with the {}. Use it when {}, or for {}.\n\

@@ -14,6 +14,7 @@ mod network;
 mod observer;
 mod pages;
 mod quality;
+mod scale;
 mod search;
 mod sharing;
 mod skills;
@@ -63,6 +64,9 @@ pub enum Suite {
     Claims(PathBuf),
     /// The API and the dashboard, with so many tasks and as many audit entries.
     Api { records: u32 },
+    /// Every interface, on a node with so many bundles and on one with a tenth. Both are built once
+    /// in the folder to `keep`.
+    Scale { bundles: u32, keep: Option<PathBuf> },
 }
 
 /// One thing, measured several times.
@@ -104,6 +108,9 @@ pub fn bench(program: &Program, runs: usize, suite: Suite) -> Result<Vec<Figure>
         Suite::Workers => workers::measure(program, folder, runs, &mut samples)?,
         Suite::Commands(set) => commands::measure(folder, &set, &mut samples)?,
         Suite::Api { records } => api::measure(program, folder, records, runs, &mut samples)?,
+        Suite::Scale { bundles, keep } => {
+            scale::measure(program, folder, bundles, keep, runs, &mut samples)?
+        }
         Suite::Channels => channels::measure(program, folder, runs, &mut samples)?,
         Suite::Hook => hook::measure(program, folder, runs, &mut samples)?,
         Suite::Idle => idle::measure(program, folder, &mut samples)?,

@@ -32,7 +32,19 @@ impl<'a> Observer<'a> {
 
     /// A connection as the owner, for many requests.
     pub(super) fn connect(&self) -> Result<Connection> {
-        Connection::open(&self.address, &format!("Authorization: Bearer {}", self.token))
+        self.connect_as(None, "")
+    }
+
+    /// The same with another `token`, and with `more` headers, each with its line end.
+    pub(super) fn connect_as(&self, token: Option<&str>, more: &str) -> Result<Connection> {
+        let token = token.unwrap_or(&self.token);
+        Connection::open(&self.address, &format!("{more}Authorization: Bearer {token}"))
+    }
+
+    /// Returns once it has indexed and embedded all that it has.
+    pub(super) fn wait_for_vectors(&self) -> Result<()> {
+        self.wait_for_index()?;
+        self.send("/api/embedder/fill", Some(serde_json::json!({}))).map(drop)
     }
 
     /// Returns once its catalog has the bundle. It looks again after each `pause`.

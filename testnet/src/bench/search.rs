@@ -27,8 +27,7 @@ pub(super) fn measure(
 
     let node = Node::started(program, folder, "passages")?;
     let mut dice = Dice(1);
-    let mut passage =
-        |number| format!("# Part {number}\n\n{}\n\n", dice.prose(500).replace('\n', " "));
+    let mut passage = |number| dice.passage(number);
     let page =
         |number| (format!("rag/{number}.md"), (0..PASSAGES_A_PAGE).map(&mut passage).collect());
     let pages = (0..ENTRIES / PASSAGES_A_PAGE)

@@ -3,6 +3,7 @@
 use api::audit::{AuditEntry, AuditHead};
 use data_encoding::HEXLOWER;
 use protocol::{Digest, PublicKey, SecretKey};
+use rayon::prelude::*;
 
 /// The SHA-256 of the entry's other fields, in their order, as a compact JSON array.
 fn hash(entry: &AuditEntry) -> Digest {
@@ -28,6 +29,11 @@ fn hash(entry: &AuditEntry) -> Digest {
 /// The same key signs releases, so the message says what it is.
 fn message(hash: Digest) -> Vec<u8> {
     format!("bundlefabric.audit.v1 {hash}").into_bytes()
+}
+
+fn is_signed_by(key: PublicKey, entry: &AuditEntry) -> bool {
+    let signature = HEXLOWER.decode(entry.signature.as_bytes()).unwrap_or_default();
+    key.signed(&message(entry.hash), &signature)
 }
 
 pub(super) fn seal(entry: AuditEntry, key: &SecretKey) -> AuditEntry {
@@ -62,11 +68,18 @@ impl Check {
         Self { signers, awaited, state: Ok(AuditHead { entries: 0, head: None }) }
     }
 
-    /// Takes the next entry, and says whether the log still holds.
-    pub(super) fn next(&mut self, entry: &AuditEntry) -> bool {
+    /// Takes the next entries, and says whether the log still holds.
+    pub(super) fn take(&mut self, entries: &[AuditEntry]) -> bool {
+        // Nearly all the time goes into signatures, and nearly always the signer stays the same.
+        let Some(&signer) = self.signers.last() else { return false };
+        let signed: Vec<_> = entries.par_iter().map(|it| is_signed_by(signer, it)).collect();
+        entries.iter().zip(signed).all(|(entry, signed)| self.next(entry, signed.then_some(signer)))
+    }
+
+    fn next(&mut self, entry: &AuditEntry, signer: Option<PublicKey>) -> bool {
         let Ok(so_far) = &self.state else { return false };
-        let signature = HEXLOWER.decode(entry.signature.as_bytes()).unwrap_or_default();
-        while self.signers.pop_if(|key| !key.signed(&message(entry.hash), &signature)).is_some() {}
+        let has_signed = |key| signer == Some(key) || is_signed_by(key, entry);
+        while self.signers.pop_if(|key| !has_signed(*key)).is_some() {}
         self.state = if hash(entry) != entry.hash || self.signers.is_empty() {
             Err(Broken::Changed(entry.id.clone()))
         } else if entry.previous != so_far.head {
@@ -125,7 +138,7 @@ mod tests {
 
     fn verify(log: &[AuditEntry], head: Option<Digest>) -> Result<u64, Broken> {
         let mut check = Check::new(vec![key(1).public()], head);
-        log.iter().all(|entry| check.next(entry));
+        check.take(log);
         check.finish().map(|head| head.entries)
     }
 

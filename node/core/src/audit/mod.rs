@@ -21,6 +21,7 @@ const AUDIT: Table<u64, AuditEntry> = Table::new("audit");
 
 /// The most characters of a detail or a finding that are kept.
 const TEXT: usize = 2_000;
+const CHECKED_AT_ONCE: usize = 1_024;
 
 /// What an entry says, before it is linked and signed.
 #[derive(Default)]
@@ -102,7 +103,15 @@ impl Ledger {
         let view = self.read()?;
         let earlier = keys::earlier(&view)?.into_iter().rev().map(|it| it.key);
         let mut check = chain::Check::new([self.me()].into_iter().chain(earlier).collect(), head);
-        blocking(|| AUDIT.walk(&view, 0, Order::Rising, |_, entry| check.next(&entry)))?;
+        blocking(|| -> Result<()> {
+            let mut batch = Vec::new();
+            AUDIT.walk(&view, 0, Order::Rising, |_, entry| {
+                batch.push(entry);
+                batch.len() < CHECKED_AT_ONCE || check.take(&std::mem::take(&mut batch))
+            })?;
+            check.take(&batch);
+            Ok(())
+        })?;
         check.finish().map_err(|broken| Error::new(Kind::Conflict, broken))
     }
 }

@@ -11,12 +11,14 @@ use serde::{Deserialize, Serialize};
 use store::records::{Change, Table, View};
 
 use super::{Among, Answer, Consent, Listed, Nearness, Viewer, open};
-use crate::{Actor, Error, Node, Result, audit::Note};
+use crate::{Actor, Error, Node, Result, audit::Note, blocking};
 
 /// By bundle.
 const FOLLOWED: Table<str, Followed> = Table::new("follow.bundles");
 /// By the key of a publisher whose whole collection is followed.
 const COLLECTIONS: Table<str, Collection> = Table::new("follow.collections");
+/// How often either has changed.
+const REVISION: Table<str, u64> = Table::new("follow.revision");
 
 #[derive(Serialize, Deserialize)]
 struct Followed {
@@ -81,6 +83,7 @@ impl Node {
             return Ok(());
         }
         self.ledger.change(|change| {
+            revise(change)?;
             for (release, went_back) in touched {
                 let of_friend = viewer.nearness(release.public_key) == Nearness::Friend;
                 let followed = Followed {
@@ -113,7 +116,8 @@ impl Node {
     pub(crate) async fn follow_up(&self) -> Result<()> {
         let (viewer, actor) = (self.viewer()?, Actor::standing_consent());
         let mut consents = Vec::new();
-        for (update, _) in viewer.followed_updates()?.iter().filter(|(_, more)| more.is_empty()) {
+        let updates = blocking(|| viewer.followed_updates())?;
+        for (update, _) in updates.iter().filter(|(_, more)| more.is_empty()) {
             consents.extend(Consent::ask(
                 &viewer,
                 update,
@@ -146,8 +150,7 @@ impl Node {
 }
 
 impl Viewer {
-    /// What following has turned up that needs the owner, by bundle.
-    pub(crate) fn follow_notices(&self) -> Result<Vec<(ReleaseKey, String)>> {
+    pub(super) fn follow_notices(&self) -> Result<Vec<(ReleaseKey, String)>> {
         let mut notices = Vec::new();
         for (update, more) in
             self.followed_updates()?.into_iter().filter(|(_, more)| !more.is_empty())
@@ -207,7 +210,8 @@ pub(super) fn is_followed(view: &impl View, bundle: &BundleKey) -> Result<bool> 
 }
 
 pub(super) fn forget(change: &Change, bundle: &BundleKey) -> Result<()> {
-    Ok(FOLLOWED.remove(change, &bundle.to_string())?)
+    FOLLOWED.remove(change, &bundle.to_string())?;
+    revise(change)
 }
 
 /// Ends all standing consent to one publisher.
@@ -216,5 +220,14 @@ pub(crate) fn forget_publisher(change: &Change, publisher: PublicKey) -> Result<
         .under(change, &publisher.hex())?
         .iter()
         .try_for_each(|it| forget(change, &it.bundle))?;
-    Ok(COLLECTIONS.remove(change, &publisher.hex())?)
+    COLLECTIONS.remove(change, &publisher.hex())?;
+    revise(change)
+}
+
+pub(super) fn revision(view: &impl View) -> Result<u64> {
+    Ok(REVISION.get(view, "revision")?.unwrap_or_default())
+}
+
+fn revise(change: &Change) -> Result<()> {
+    Ok(REVISION.put(change, "revision", &(revision(change)? + 1))?)
 }

@@ -4,12 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 
 use api::{
     Kind,
-    bundles::{Bundle, ListBundles, Remove, Show, Shown},
+    bundles::{Bundle, ListBundles, Remove, Show, Shown, State},
     contents::FileEntry,
 };
-use protocol::{File, VerifiedRelease};
+use protocol::{BundleKey, File, VerifiedRelease};
 
-use super::{Among, Nearness, follow, open, unfinished, workflows};
+use super::{Among, Nearness, Viewer, directory::Sieve, follow, open, unfinished, workflows};
 use crate::{
     Actor, Error, Node, Result, audit::Note, blocking, home::Config, library, library::Origin,
 };
@@ -19,45 +19,34 @@ impl Node {
     pub async fn list(
         &self,
         actor: &Actor,
-        ListBundles { limit, cursor, project }: ListBundles,
+        ListBundles { installed, text, limit, cursor, project }: ListBundles,
     ) -> Result<Vec<Bundle>> {
         let viewer = self.viewer_in(actor, project.as_deref())?;
         let limit = limit.unwrap_or(usize::MAX);
         let cursor = cursor.unwrap_or_default();
         let (last_bundle, last_version) = cursor.split_once('@').unwrap_or((&cursor, ""));
+        let text = text.unwrap_or_default().to_lowercase();
+        let words = Vec::from_iter(text.split_whitespace());
+        let is_wanted = |it: &Bundle| {
+            let has = |word: &&str| {
+                [&it.reference, &it.description].iter().any(|it| it.to_lowercase().contains(*word))
+            };
+            (!installed || it.state == State::Installed) && words.iter().all(has)
+        };
         blocking(|| {
-            let named =
-                viewer.bundles(|_| true)?.into_iter().map(|key| (viewer.reference(&key), key));
-            let named: BTreeSet<_> =
-                named.filter(|(name, _)| name.as_str() >= last_bundle).collect();
-
-            let mut bundles = Vec::new();
-            for (name, key) in named {
-                if bundles.len() >= limit {
-                    break;
-                }
-                let shelf = viewer.shelf(&key)?;
-                let latest = shelf.published().next().filter(|it| {
-                    !it.installed && it.retired.is_none() && viewer.is_within_reach(it)
-                });
-                let rows = match (shelf.installed(), latest) {
-                    (Some(installed), Some(latest)) => {
-                        vec![viewer.bundle(installed)?, viewer.pinned(latest)?]
-                    }
-                    (one, other) => {
-                        Vec::from_iter(one.or(other).map(|it| viewer.bundle(it)).transpose()?)
-                    }
-                };
+            let (sieve, mut bundles) = (Sieve { installed, words: &words }, Vec::new());
+            viewer.walk(last_bundle, &sieve, limit.clamp(32, 4_096), |name, key| {
                 let seen =
                     if name == last_bundle { 1 + usize::from(!last_version.is_empty()) } else { 0 };
-                bundles.extend(rows.into_iter().skip(seen));
-            }
+                bundles.extend(rows(&viewer, &key)?.into_iter().skip(seen).filter(is_wanted));
+                Ok(bundles.len() < limit)
+            })?;
             bundles.truncate(limit);
             if actor.is_guest() {
                 return Ok(bundles);
             }
-            let mut notices: HashMap<_, _> = viewer
-                .follow_notices()?
+            let mut notices: HashMap<_, _> = self
+                .follow_notices(&viewer)?
                 .into_iter()
                 .map(|(key, notice)| (key.digest, notice))
                 .collect();
@@ -153,6 +142,20 @@ impl Node {
                 .push("what you published can still be fetched; `revoke` takes it back".into());
         }
         Ok(bundle)
+    }
+}
+
+/// The installed release of `bundle`, and its latest announcement if that is another.
+fn rows(viewer: &Viewer, bundle: &BundleKey) -> Result<Vec<Bundle>> {
+    let shelf = viewer.shelf(bundle)?;
+    let latest = shelf.published().next();
+    let latest =
+        latest.filter(|it| !it.installed && it.retired.is_none() && viewer.is_within_reach(it));
+    match (shelf.installed(), latest) {
+        (Some(installed), Some(latest)) => {
+            Ok(vec![viewer.bundle(installed)?, viewer.pinned(latest)?])
+        }
+        (one, other) => one.or(other).into_iter().map(|it| viewer.bundle(it)).collect(),
     }
 }
 

@@ -11,10 +11,10 @@ use crate::{Error, Node, Result, audit::Note, blocking, catalog, library};
 
 /// What a mirror should have, within its quota.
 #[derive(Default)]
-struct Plan {
+pub(super) struct Plan {
     releases: Vec<Listed>,
     /// Bundles whose latest release does not fit.
-    left_out: usize,
+    pub left_out: usize,
 }
 
 impl Node {
@@ -66,22 +66,11 @@ impl Node {
             self.ledger.audit(change, note.checked(release.key()))
         })
     }
-
-    /// What to tell the owner if the quota is too small.
-    pub(crate) fn mirror_warning(&self, viewer: &Viewer) -> Result<Option<String>> {
-        let quota = self.home.config()?.mirror_quota();
-        let Plan { left_out, .. } = viewer.mirror_plan(quota.as_u64())?;
-        Ok((left_out > 0).then(|| {
-            format!(
-                "bundles that are not mirrored for lack of room: {left_out}; raise `mirror_quota` in config.yaml from {quota}"
-            )
-        }))
-    }
 }
 
 impl Viewer {
     /// Each bundle's latest release comes before any earlier one, and each friend gets an even share.
-    fn mirror_plan(&self, mut room: u64) -> Result<Plan> {
+    pub(super) fn mirror_plan(&self, mut room: u64) -> Result<Plan> {
         let mut queue = Vec::new();
         for friend in self.mirrored_friends() {
             let mut releases = Vec::new();

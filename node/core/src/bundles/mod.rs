@@ -7,6 +7,7 @@ mod build;
 mod consent;
 mod contents;
 mod diff;
+mod directory;
 mod enter;
 mod export;
 mod fetch;
@@ -18,6 +19,7 @@ mod leaks;
 mod list;
 mod memory;
 mod mirror;
+mod notices;
 mod open;
 mod publish;
 mod rate;
@@ -45,6 +47,7 @@ pub(crate) use self::{
     follow::forget_publisher,
     history::GitSettings,
     list::lacking_tools,
+    notices::Notices,
     open::{Opened, openness_of},
     reference::Among,
     shelf::{Listed, Shelf},

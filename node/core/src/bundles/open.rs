@@ -10,14 +10,14 @@ use protocol::{BundleKey, Openness, VerifiedRelease};
 use store::records::{Change, Table, View};
 
 use super::{Among, Listed, Shelf};
-use crate::{Actor, Error, Node, Result, audit::Note, events, feed, installs::Pins, library, lock};
+use crate::{Actor, Error, Node, Result, audit::Note, events, feed, installs::Pins, lock};
 
 /// An admin's word. By bundle, so that it lasts over its releases.
 const OPENED: Table<str, Openness> = Table::new("library.opened");
 /// How often that has changed.
 const REVISION: Table<str, u64> = Table::new("library.opened.revision");
 
-/// The open releases as they were last worked out, which takes a look at every installed bundle.
+/// The open releases as they were last worked out, which takes a look at every open bundle.
 #[derive(Default)]
 pub(crate) struct Opened(Mutex<BTreeMap<Openness, Known>>);
 
@@ -35,9 +35,11 @@ impl Opened {
             return Ok(known.releases.clone());
         }
         let mut releases = Pins::new();
-        for library::Installed { release, .. } in library::all(view)? {
-            if openness_of(view, &release.bundle)? >= least {
-                releases.insert(release.bundle.clone(), release);
+        for bundle in feed::ever_open(view)? {
+            if let Some(release) = Shelf::load(view, &bundle)?.installed()
+                && openness(view, release)? >= least
+            {
+                releases.insert(bundle, release.key());
             }
         }
         let releases = Arc::new(releases);
@@ -128,6 +130,6 @@ pub(super) fn forget(change: &Change, bundle: &BundleKey) -> Result<()> {
     Ok(())
 }
 
-fn revision(view: &impl View) -> Result<u64> {
+pub(super) fn revision(view: &impl View) -> Result<u64> {
     Ok(REVISION.get(view, "revision")?.unwrap_or_default())
 }

@@ -166,22 +166,6 @@ impl Viewer {
         self.publishers(name)?.pop_first().map(Some).ok_or_else(|| self.unknown(text))
     }
 
-    pub(crate) fn bundles_of(&self, publisher: PublicKey) -> Result<BTreeSet<BundleKey>> {
-        let prefix = publisher.hex();
-        self.bundles(|key| key.starts_with(&prefix))
-    }
-
-    /// The known bundles whose key, as text, passes `test`.
-    pub(super) fn bundles(&self, test: impl Fn(&str) -> bool) -> Result<BTreeSet<BundleKey>> {
-        Ok(match self.pins() {
-            Some(pins) => pins.keys().filter(|key| test(&key.to_string())).cloned().collect(),
-            None => catalog::bundles(&self.view, &test)?
-                .into_iter()
-                .chain(library::bundles(&self.view, &test)?)
-                .collect(),
-        })
-    }
-
     /// The unrevoked release that `text` names, whose content is here.
     pub(crate) fn usable(&self, text: &str) -> Result<Listed> {
         let found = self.find(text, Among::All)?;
@@ -202,28 +186,25 @@ impl Viewer {
         };
         Ok(match known {
             Some(key) => [key].into(),
-            None => self
-                .bundles(|_| true)?
-                .iter()
-                .map(|it| it.publisher)
-                .filter(|key| self.publisher(*key) == name)
-                .collect(),
+            None => {
+                let all = self.all_publishers()?.into_iter();
+                all.filter(|key| self.publisher(*key) == name).collect()
+            }
         })
     }
 
     fn candidates(&self, reference: &Reference) -> Result<BTreeSet<BundleKey>> {
         Ok(match reference {
             Reference::Exact(key) => [key.bundle.clone()].into(),
-            Reference::Name { publisher: None, id, .. } => {
-                self.bundles(|key| key.split('/').nth(1) == Some(id))?
-            }
-            Reference::Name { publisher: Some(name), id, .. } => {
+            Reference::Name { publisher, id, .. } => {
                 let key = |publisher| Some(BundleKey { publisher, id: id.parse().ok()? });
-                self.publishers(name)?.into_iter().filter_map(key).collect()
+                let among =
+                    publisher.map_or_else(|| self.all_publishers(), |name| self.publishers(name));
+                among?.into_iter().filter_map(key).collect()
             }
             Reference::Digest(start) => {
                 let has_digest =
-                    |key: &str| key.split('/').nth(2).is_some_and(|hex| hex.starts_with(start));
+                    |key: &str| key.rsplit_once('/').is_some_and(|(_, hex)| hex.starts_with(start));
                 let held = library::all_held(&self.view)?
                     .into_iter()
                     .filter(|key| key.digest.hex().starts_with(start));

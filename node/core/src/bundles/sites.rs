@@ -88,7 +88,7 @@ impl Node {
 
     /// Deletes the snapshots that no bundle and no source needs, and gives their size.
     pub(super) fn free_snapshots(&self) -> Result<u64> {
-        let built = library::all(&self.ledger.read()?)?.into_iter().filter_map(|it| it.origin);
+        let built = library::built(&self.ledger.read()?)?.into_iter().filter_map(|it| it.origin);
         let standing = self.home.config()?.sources.0.into_iter().map(PathBuf::from);
         let sources = built.flat_map(|it| it.sources).chain(standing);
         let needed = Vec::from_iter(sources.filter_map(|it| self.snapshot_of(&it)));

@@ -3,13 +3,15 @@
 use jiff::Timestamp;
 use protocol::{Carriage, Cohort, PublicKey, Slot, Statement};
 use serde::{Deserialize, Serialize};
-use store::records::{Change, Table, View};
+use store::records::{Change, Rows, Table, View};
 
 use crate::Result;
 
 pub(super) const LOG: Table<u64, Logged> = Table::new("catalog.log");
 /// Where in the log each slot's statement is.
 const SLOTS: Table<str, Filed> = Table::new("catalog.slots");
+/// The key of every release. Cards have the same keys, on five times the pages.
+pub(crate) const RELEASES: Rows = SLOTS.rows("release/");
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Logged {
@@ -47,6 +49,11 @@ pub(super) fn file(
     LOG.put(change, &position, logged)?;
     SLOTS.put(change, &name(slot), &Filed { position, sequence })?;
     Ok(forerunner.map_or(Ok(()), |it| LOG.remove(change, &it.position))?)
+}
+
+/// It rises with every statement that is admitted.
+pub(crate) fn position(view: &impl View) -> Result<u64> {
+    Ok(LOG.last(view)?)
 }
 
 /// The statement in `slot`, as it was signed.

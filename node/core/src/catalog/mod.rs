@@ -14,19 +14,20 @@ use protocol::{
     AddressRecord, Audience, BundleKey, PublicKey, ReleaseKey, ReleaseTag, Retirement, Signed,
     Slot, Statement, Verified, VerifiedRelease,
 };
-use store::records::{Change, Table, View};
+use store::records::{Change, Rows, Table, View};
 
 pub(crate) use self::{
     admit::{admit, admit_own},
     card::Card,
     grants::{Passes, granted},
-    log::statement,
+    log::{RELEASES, position, statement},
     sync::{advance, cursor, forget_cursor, name_log, page, source},
 };
 use crate::Result;
 
 /// By release key.
 const CARDS: Table<str, Card> = Table::new("catalog.cards");
+pub(crate) const CARD_ROWS: Rows = CARDS.rows("");
 /// The reasons, by release key.
 const REVOKED: Table<str, String> = Table::new("catalog.revoked");
 /// By the key that retired.
@@ -49,8 +50,13 @@ pub(crate) fn bundles(
     view: &impl View,
     test: impl Fn(&str) -> bool,
 ) -> Result<BTreeSet<BundleKey>> {
-    let keys = CARDS.keys(view, test)?;
-    Ok(keys.iter().filter_map(|key| key.rsplit_once('/')?.0.parse().ok()).collect())
+    let mut bundles = Vec::new();
+    RELEASES.skim(view, "", "", |key, _| {
+        bundles
+            .extend(test(key).then(|| key.rsplit_once('/')?.0.parse::<BundleKey>().ok()).flatten());
+        true
+    })?;
+    Ok(bundles.into_iter().collect())
 }
 
 /// The publisher's reason, if `key` is revoked.
@@ -110,6 +116,14 @@ pub(crate) fn address(
 
 /// Whether `publisher` has signed anything for the public.
 pub(crate) fn has_public_release(view: &impl View, publisher: PublicKey) -> Result<bool> {
-    let cards = CARDS.under(view, &format!("{}/", publisher.hex()))?;
-    Ok(cards.iter().any(|card| card.audience == Audience::Public))
+    let is_public = |row: &[u8]| {
+        str::from_utf8(row).is_ok_and(|json| json.contains(r#""audience":"public""#))
+            && serde_json::from_slice::<Card>(row).is_ok_and(|it| it.audience == Audience::Public)
+    };
+    let mut found = false;
+    CARD_ROWS.skim(view, &publisher.hex(), "", |_, row| {
+        found = is_public(row);
+        !found
+    })?;
+    Ok(found)
 }

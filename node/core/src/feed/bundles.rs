@@ -2,7 +2,7 @@
 
 use api::events::EventKind;
 use protocol::{BundleKey, Openness};
-use store::records::{Change, Table};
+use store::records::{Change, Table, View};
 
 use super::{Item, append};
 use crate::{Result, bundles::openness_of, library};
@@ -27,6 +27,11 @@ pub(crate) fn record_bundle(change: &Change, kind: EventKind, bundle: &BundleKey
 pub(crate) fn note_installed(change: &Change) -> Result<()> {
     let installed = library::bundles(change, |_| true)?;
     installed.iter().try_for_each(|bundle| note_openness(change, bundle).map(drop))
+}
+
+/// The bundles that are or ever were open to any user.
+pub(crate) fn ever_open(view: &impl View) -> Result<Vec<BundleKey>> {
+    Ok(OPEN.keys(view, |_| true)?.iter().flat_map(|key| key.parse()).collect())
 }
 
 fn note_openness(change: &Change, bundle: &BundleKey) -> Result<(Openness, Openness)> {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use store::records::{Change, Table, View};
 use tokio::sync::{broadcast, watch};
 
-pub(crate) use self::bundles::{note_installed, record_bundle};
+pub(crate) use self::bundles::{ever_open, note_installed, record_bundle};
 use crate::Result;
 
 const FEED: Table<u64, Item> = Table::new("feed");

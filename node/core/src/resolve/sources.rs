@@ -180,7 +180,7 @@ pub(super) fn read_standing(paths: &[PathBuf], notes: &mut Vec<String>) -> Vec<D
 pub(crate) fn bundle_for(viewer: &Viewer, origin: &Origin) -> Result<Result<Listed, BundleId>> {
     let same_source =
         |it: &library::Installed| it.origin.as_ref().is_some_and(|it| it.sources == origin.sources);
-    if let Some(built) = library::all(&viewer.view)?.into_iter().find(same_source) {
+    if let Some(built) = library::built(&viewer.view)?.into_iter().find(same_source) {
         let is_current = built.origin.as_ref().is_some_and(|it| it.is_as(origin));
         return Ok(if is_current {
             Ok(viewer.listed(&built.release)?)

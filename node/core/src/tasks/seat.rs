@@ -82,7 +82,7 @@ impl Node {
         };
         let needs_this_disk =
             request.dir.is_some() || request.project.is_some() || self.home.task(&task.id).exists();
-        let is_answered = record.journal(view)?.approved_result().is_some();
+        let is_answered = record.holds > 0 && record.journal(view)?.approved_result().is_some();
         let is_deerflows =
             self.deerflow_for(&record.actor, release, &self.home.config()?)?.is_some();
         Ok((!needs_this_disk && !is_answered && !is_deerflows).then_some(dispatch))

@@ -9,7 +9,7 @@ use protocol::{Audience, Cohort, PublicKey};
 use store::records::View;
 
 use super::{Entry, Roster, friends::position, grants, pending, whereabouts};
-use crate::{Actor, Node, Result, keys, page};
+use crate::{Actor, Node, Result, blocking, keys, page};
 
 impl Node {
     /// Lists friends, by name.
@@ -25,9 +25,13 @@ impl Node {
         _: &Actor,
         ListShared { name }: ListShared,
     ) -> Result<Vec<Bundle>> {
+        blocking(|| self.shared_with(&name))
+    }
+
+    fn shared_with(&self, name: &str) -> Result<Vec<Bundle>> {
         let (viewer, mut shared) = (self.viewer()?, Vec::new());
         let entries = viewer.roster.entries();
-        let Some(key) = entries[position(entries, &name)?].key() else { return Ok(shared) };
+        let Some(key) = entries[position(entries, name)?].key() else { return Ok(shared) };
         let standing = viewer.roster.standing(key);
         let earlier = keys::earlier(&viewer.view)?.into_iter().map(|it| it.key);
         for signer in earlier.chain([self.me()]) {

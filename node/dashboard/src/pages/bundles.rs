@@ -52,7 +52,8 @@ async fn show(visit: Visit, Filter { q, cursor }: Filter) -> Result<Page> {
 }
 
 async fn all(visit: &Visit, cursor: Option<String>) -> Result<Markup> {
-    let bundles = visit.call(ListBundles { limit: Some(PAGE), cursor, project: None }).await?;
+    let bundles =
+        visit.call(ListBundles { limit: Some(PAGE), cursor, ..ListBundles::default() }).await?;
     let advice = match visit.can::<Build>() {
         true => "Build one from your documents, or add a friend who publishes some.",
         false => "Ask an admin of this node to open one to you.",
@@ -67,11 +68,8 @@ async fn all(visit: &Visit, cursor: Option<String>) -> Result<Markup> {
 }
 
 async fn found(visit: &Visit, words: &str) -> Result<Markup> {
-    let (mut bundles, wanted) = (visit.call(ListBundles::default()).await?, words.to_lowercase());
-    bundles.retain(|it| {
-        let about = format!("{} {}", it.reference, it.description).to_lowercase();
-        wanted.split_whitespace().all(|word| about.contains(word))
-    });
+    let named = ListBundles { text: Some(words.into()), limit: Some(PAGE), ..Default::default() };
+    let bundles = visit.call(named).await?;
     let search = Search { q: words.into(), bundle: None, limit: Some(15), project: None };
     let passages = visit.call(search).await?;
     Ok(html! {
@@ -82,7 +80,7 @@ async fn found(visit: &Visit, words: &str) -> Result<Markup> {
                 "Try fewer or other words. Only the passages of installed bundles are searched.",
             ))
         }
-        .tiles { @for bundle in bundles.iter().take(PAGE) { (tile(visit, bundle)) } }
+        .tiles { @for bundle in &bundles { (tile(visit, bundle)) } }
         @if !passages.is_empty() { .card.flush { @for passage in &passages { (hit(passage)) } } }
     })
 }

@@ -55,7 +55,8 @@ fn invited(Invited { invite, reachable, .. }: Invited) -> Next {
 
 async fn show(visit: Visit, _: Nothing) -> Result<Page> {
     let friends = visit.call(ListFriends::default()).await?;
-    let (status, activity) = (visit.call(GetStatus {}).await?, visit.call(GetActivity {}).await?);
+    let (status, activity) =
+        (visit.call(GetStatus::default()).await?, visit.call(GetActivity {}).await?);
     let content = html! {
         (heading(
             "Friends",

@@ -57,7 +57,7 @@ impl Page {
 
     pub(crate) async fn framed(self, visit: &Visit, section: Section) -> Markup {
         // A page is worth showing even if these fail, as it may be the one that says why.
-        let status = visit.call(GetStatus {}).await.unwrap_or_default();
+        let status = visit.call(GetStatus { brief: true }).await.unwrap_or_default();
         let me = visit.call(GetMe {}).await.ok();
         let holds = if visit.can::<ListHolds>() { status.holds } else { 0 };
         let has_channels = visit.can::<ListChannels>() && !status.channels.is_empty();

@@ -32,17 +32,11 @@ struct Address {
 /// A page of the installed bundles, and the cursor of the next.
 pub(super) async fn installed(
     caller: &Caller,
-    mut cursor: Option<String>,
+    cursor: Option<String>,
 ) -> Result<(Vec<Bundle>, Option<String>), Error> {
-    loop {
-        let mut bundles = caller.list(LISTED, cursor).await?;
-        cursor = bundles.get(LISTED - 1).map(|last| last.reference.clone());
-        bundles.retain(|bundle| bundle.state == State::Installed);
-        // A client may take an empty page for the end.
-        if !bundles.is_empty() || cursor.is_none() {
-            return Ok((bundles, cursor));
-        }
-    }
+    let bundles = caller.installed(LISTED, cursor).await?;
+    let next = bundles.get(LISTED - 1).map(|last| last.reference.clone());
+    Ok((bundles, next))
 }
 
 pub(super) fn resource(Bundle { reference, description, .. }: Bundle) -> Resource {

@@ -28,13 +28,15 @@ impl Caller {
         self.project.is_some()
     }
 
-    pub(super) async fn list(
+    pub(super) async fn installed(
         &self,
         limit: usize,
         cursor: Option<String>,
     ) -> Result<Vec<Bundle>, Error> {
         let project = self.project.clone();
-        self.client.call(ListBundles { limit: Some(limit), cursor, project }).await
+        self.client
+            .call(ListBundles { installed: true, text: None, limit: Some(limit), cursor, project })
+            .await
     }
 
     pub(super) async fn show(&self, reference: String) -> Result<Shown, Error> {
