@@ -35,3 +35,6 @@ pub use package::{LeftOut, Package, Source};
 pub use skill::prompt_file;
 pub use sources::{Authored, BuildError, Built, Checks, Label, Memory, Redaction, Sources};
 pub use transport::*;
+
+/// Fewer files than this are not worth handing to another thread.
+const PER_THREAD: usize = 32;

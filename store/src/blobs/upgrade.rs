@@ -1,4 +1,4 @@
-//! Takes over a store that iroh-blobs wrote, as every home of records format 1 has.
+//! Takes over a store that iroh-blobs wrote, as homes of earlier record formats have.
 
 use std::{
     cmp::Ordering,

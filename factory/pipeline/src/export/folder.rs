@@ -37,8 +37,12 @@ impl Folder {
         path: &BundlePath,
         executable: bool,
     ) -> io::Result<&mut (dyn Write + Send)> {
-        let file = new_file::create(&self.stage.path().join(path.as_str()), executable)?;
+        let file = self.create(path, executable)?;
         Ok(self.current.insert(file))
+    }
+
+    pub(super) fn create(&self, path: &BundlePath, executable: bool) -> io::Result<File> {
+        new_file::create(&self.stage.path().join(path.as_str()), executable)
     }
 
     pub(super) fn finish(self, target: &Path) -> Result<(), ExportError> {

@@ -10,10 +10,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use protocol::{BundlePath, PathError};
+use protocol::{BundlePath, File, PathError};
+use rayon::prelude::*;
+
 use tempfile::TempDir;
 
 use self::{archive::Archive, folder::Folder};
+use crate::PER_THREAD;
 
 /// A bundle that is being written. Nothing is at the target until [`Export::finish`], and one that
 /// is dropped before then leaves nothing.
@@ -69,6 +72,23 @@ impl Export {
             Sink::Folder(folder) => folder.file(&path, executable),
         };
         writer.map_err(unwritable(&self.target))
+    }
+
+    /// Has `write` fill each of `files`. Those of a folder are written side by side.
+    pub fn files<E: From<ExportError> + Send>(
+        &mut self,
+        files: &[File],
+        write: impl Fn(&File, &mut (dyn Write + Send)) -> Result<(), E> + Sync,
+    ) -> Result<(), E> {
+        let Sink::Folder(folder) = &self.sink else {
+            return files.iter().try_for_each(|it| {
+                write(it, self.file(it.path.as_str(), it.executable, it.hashes.size)?)
+            });
+        };
+        files.par_iter().with_min_len(PER_THREAD).try_for_each(|it| {
+            let out = folder.create(&it.path, it.executable);
+            write(it, &mut out.map_err(unwritable(&self.target))?)
+        })
     }
 
     /// Moves what was written into place.

@@ -12,10 +12,7 @@ use rayon::prelude::*;
 use reader::{Budget, Found, Selection};
 
 use super::{Hasher, OpenError};
-use crate::{LeftOut, Source};
-
-/// Fewer files than this are not worth handing to another thread.
-const PER_THREAD: usize = 32;
+use crate::{LeftOut, PER_THREAD, Source};
 
 pub(super) struct Files(BTreeMap<BundlePath, Found>);
 

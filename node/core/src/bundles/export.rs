@@ -104,13 +104,13 @@ impl Node {
             let release = bundle.release();
             let progress = self.activities.begin(format!("exporting {}", release.id), release.size);
             let stored = self.blobs.reader().await?;
-            let copy = |file: &protocol::File| {
-                let out = export.file(file.path.as_str(), file.executable, file.hashes.size)?;
-                stored.write_to(file, out)?;
-                progress.advance(file.hashes.size);
-                Ok::<_, Error>(())
-            };
-            blocking(|| bundle.content().files().iter().try_for_each(copy))?;
+            blocking(|| {
+                export.files(bundle.content().files(), |file, out| {
+                    stored.write_to(file, out)?;
+                    progress.advance(file.hashes.size);
+                    Ok::<_, Error>(())
+                })
+            })?;
             bundle
                 .seal()
                 .iter()

@@ -17,7 +17,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 pub use self::{download::DownloadError, holders::Holders};
 pub(crate) use self::{download::Downloads, holders::Download, upload::serve};
 
-pub(crate) const PROTOCOL: StreamProtocol = StreamProtocol::new("/bundlefabric/transfer/2");
+pub(crate) const PROTOCOL: StreamProtocol = StreamProtocol::new("/bundlefabric/transfer/3");
 pub(crate) const GRANTED: u8 = 1;
 const REFUSED: u8 = 0;
 

@@ -55,7 +55,7 @@ pub(super) fn measure(
         for _ in 0..runs.min(RUNS) {
             player.play(&script.each_run, &mut times)?;
         }
-            load::measure(&node, &friend, &folder, &mut times)?;
+        load::measure(&node, &friend, &folder, &mut times)?;
         player.play(&script.once, &mut times)?;
         sizes.push((bundles, times));
         drop((node, friend, stranger));
