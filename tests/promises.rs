@@ -183,7 +183,10 @@ fn p3_content_that_was_changed_on_disk_is_not_run_or_served() -> Result<()> {
     studio.ok(&["stop"])?;
     let stored = files_with(&studio.home().join("data/blobs"), "echo honest")?;
     assert_eq!(stored.len(), 1);
-    fs::write(&stored[0], fs::read_to_string(&stored[0])?.replace("honest", "forged"))?;
+    let mut pack = fs::read(&stored[0])?;
+    let at = pack.windows(6).position(|it| it == b"honest").expect("it was found there");
+    pack[at..][..6].copy_from_slice(b"forged");
+    fs::write(&stored[0], pack)?;
     studio.ok(&["start"])?;
 
     assert_has(&refusal(&studio, &["verify"])?, "`run.sh` is damaged");
