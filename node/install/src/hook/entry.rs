@@ -107,8 +107,9 @@ impl Hook {
     fn remove(self, text: &str) -> Result<Option<String>, Fault> {
         let root = parse(text, Syntax::Loose)?;
         let hooks = root.object_value().and_then(|top| top.object_value("hooks"));
-        let list = hooks.and_then(|hooks| hooks.array_value(self.event_name()));
-        let Some(list) = list.filter(|list| !self.ours(list).is_empty()) else { return Ok(None) };
+        let Some(event) = hooks.and_then(|it| it.get(self.event_name())) else { return Ok(None) };
+        let list = event.array_value().filter(|list| !self.ours(list).is_empty());
+        let Some(list) = list else { return Ok(None) };
         for item in objects(&list) {
             let handlers = handlers(&item);
             match handlers.iter().filter(|it| self.is_ours(it)).collect::<Vec<_>>() {
@@ -117,7 +118,7 @@ impl Hook {
             }
         }
         if list.elements().is_empty() {
-            list.remove();
+            event.remove();
         }
         Ok(Some(root.to_string()))
     }

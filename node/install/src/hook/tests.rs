@@ -92,6 +92,18 @@ fn an_entry_joins_the_users_own_and_leaves_no_trace() {
 }
 
 #[test]
+fn taking_out_the_only_hook_leaves_settings_that_can_be_read() {
+    for hook in Hook::ALL {
+        let scratch = Scratch::new();
+        let place = scratch.project();
+        assert!(add(&place, hook, "/bin/bf").unwrap() && remove(&place, hook));
+        let left = std::fs::read_to_string(place.hook_file(hook).unwrap()).unwrap();
+        assert_eq!(serde_json::from_str::<Value>(&left).unwrap()["hooks"], json!({}), "{hook}");
+        assert!(add(&place, hook, "/bin/bf").unwrap());
+    }
+}
+
+#[test]
 fn an_entry_that_the_user_has_changed_gets_only_the_new_path() {
     let scratch = Scratch::new();
     let file = |handlers: Value| json!({ "hooks": { "PreToolUse": [{ "matcher": "Bash", "hooks": handlers }] } });
