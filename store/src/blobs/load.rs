@@ -70,6 +70,23 @@ impl Blobs {
         blocking(move || stored.load(&own)).await.map_err(BlobError::reading(&release.id))?
     }
 
+    /// The files of a release that was checked when it came in, without reading them through.
+    /// Each is still checked against the release whenever it is read.
+    pub async fn recall(&self, release: &VerifiedRelease) -> Result<VerifiedBundle, BlobError> {
+        let stored = self.reader().await?;
+        let recall = || {
+            let contents = stored.contents(release)?;
+            let hashes = |(Entry { path, sha256, .. }, &blob): (&Entry, _)| {
+                let size = stored.size(blob).map_err(BlobError::reading(path))?;
+                Ok(Hashes { size, sha256: *sha256, blob })
+            };
+            let files = contents.listing.entries().iter().zip(&contents.blobs);
+            let hashes = files.map(hashes).collect::<Result<_, BlobError>>()?;
+            stored.check(release, contents, hashes)
+        };
+        sized(largest_sums(release), recall)
+    }
+
     /// The bytes of one file.
     pub async fn read(&self, file: &File) -> Result<Bytes, BlobError> {
         let stored = self.reader().await?;
@@ -116,7 +133,7 @@ impl Reader {
         self.check(release, contents, hashes)
     }
 
-    /// Checks a release against the `hashes` of its files, which were taken from their bytes.
+    /// Checks a release against the `hashes` of its files.
     pub(super) fn check(
         &self,
         release: &VerifiedRelease,

@@ -68,6 +68,14 @@ impl Reader {
         is_sound.then_some(Blob::Small(bytes)).ok_or_else(|| ErrorKind::InvalidData.into())
     }
 
+    /// As the index has it.
+    pub(super) fn size(&self, hash: BlobHash) -> io::Result<u64> {
+        match self.lookup.place(hash)? {
+            Some(place) => Ok(place.size.into()),
+            None => Ok(self.lookup.tree(hash)?.ok_or(ErrorKind::NotFound)?.size()),
+        }
+    }
+
     /// Whether all of a blob is here, and verifies.
     pub(super) fn has(&self, hash: BlobHash) -> bool {
         self.open(hash).and_then(|blob| blob.each_piece(identity, |_| Ok(()))).is_ok()

@@ -38,7 +38,7 @@ impl Node {
     /// The file that came from `url`.
     async fn page(&self, release: &VerifiedRelease, url: &str) -> Result<Option<FileText>> {
         let Some(stem) = reader::page_stem(url) else { return Ok(None) };
-        let bundle = self.blobs.load(release).await?;
+        let bundle = self.blobs.recall(release).await?;
         for file in bundle.content().files().iter().filter(|it| it.path.as_str().contains(&stem)) {
             let (path, text) = (file.path.to_string(), self.text_of(file).await?);
             if let Some(text) = text.filter(|text| pipeline::source_of(&path, text) == url) {

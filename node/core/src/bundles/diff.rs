@@ -44,7 +44,7 @@ impl Node {
             return Ok(difference);
         }
 
-        let (old, new) = (self.blobs.load(&old).await?, self.blobs.load(&new).await?);
+        let (old, new) = (self.blobs.recall(&old).await?, self.blobs.recall(&new).await?);
         let (old, new) = (old.content(), new.content());
         let paths: BTreeSet<_> =
             old.files().iter().chain(new.files()).map(|file| file.path.as_str()).collect();

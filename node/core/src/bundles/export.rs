@@ -60,7 +60,7 @@ impl Node {
             own if own.public_key == self.me() => viewer.unrevoked(own)?.clone(),
             _ => viewer.usable(reference)?,
         };
-        let bundle = self.blobs.load(&listed.release(&viewer.view)?).await?;
+        let bundle = self.blobs.recall(&listed.release(&viewer.view)?).await?;
         // What was published has been checked, and the owner has ruled on each finding.
         if listed.draft {
             self.refuse_secrets(&bundle, allow).await?;

@@ -92,7 +92,7 @@ impl Node {
                 .collect::<Result<_>>()?,
         };
         if listed.held && listed.revoked.is_none() {
-            let stored = self.blobs.load(&release).await?;
+            let stored = self.blobs.recall(&release).await?;
             let (content, files) = (stored.content(), stored.content().files());
             let entry = |it: &File| FileEntry {
                 path: it.path.to_string(),

@@ -52,8 +52,13 @@ impl Node {
 
         let (mut before, mut cited) = (memory.files(), HashMap::from_iter(memory.sources()));
         if before.is_empty() {
-            before =
-                self.blobs.load(&installed.release(&viewer.view)?).await?.content().files().into();
+            before = self
+                .blobs
+                .recall(&installed.release(&viewer.view)?)
+                .await?
+                .content()
+                .files()
+                .into();
         }
         let highest =
             shelf.releases.iter().map(|it| &it.version).fold(&installed.version, Ord::max);

@@ -113,7 +113,7 @@ impl Node {
         let release = library::held(&self.ledger.read()?, key)?;
         let release = release
             .ok_or_else(|| Error::new(Kind::NotFound, "the node has not fetched that release"))?;
-        self.render(&self.blobs.load(&release).await?, Some(name), Purpose::Install).await
+        self.render(&self.blobs.recall(&release).await?, Some(name), Purpose::Install).await
     }
 }
 

@@ -1,8 +1,11 @@
 //! What of a bundle goes into an index.
 
-use protocol::{BundleKey, File, Limits, Manifest, VerifiedBundle, VerifiedRelease};
+use protocol::{BundleKey, File, Limits, Manifest, VerifiedRelease};
 use reader::Format;
-use store::index::{Edit, Passage};
+use store::{
+    blobs::BlobError,
+    index::{Edit, Passage},
+};
 use tokio::runtime::Handle;
 
 use super::Search;
@@ -24,16 +27,16 @@ impl Search {
             edit.add_manifest(&release.bundle(), release.manifest())?;
             return Ok(true);
         }
-        Handle::current().block_on(async {
-            match self.blobs.load(release).await {
-                Err(error) if error.is_damage() => Ok(false),
-                bundle => self.add_content(edit, &bundle?).await.map(|()| true),
-            }
-        })
+        let is_sound = Handle::current().block_on(self.add_content(edit, release))?;
+        if !is_sound {
+            edit.remove(&release.bundle());
+        }
+        Ok(is_sound)
     }
 
-    async fn add_content(&self, edit: &mut Edit, bundle: &VerifiedBundle) -> Result<()> {
-        let (release, key) = (bundle.release(), bundle.release().bundle());
+    async fn add_content(&self, edit: &mut Edit, release: &VerifiedRelease) -> Result<bool> {
+        let Some(bundle) = sound(self.blobs.recall(release).await)? else { return Ok(false) };
+        let (stored, key) = (self.blobs.reader().await?, release.bundle());
         let mut manifest = Manifest::clone(release.manifest());
         // Only a bundle that declares a tool has a workflow that does more than search would.
         if !release.permissions.tools.is_empty() {
@@ -43,7 +46,7 @@ impl Search {
         edit.add_manifest(&key, &manifest)?;
 
         for (file, format) in bundle.content().files().iter().filter_map(knowledge) {
-            let bytes = self.blobs.read(file).await?;
+            let Some(bytes) = sound(stored.read(file))? else { return Ok(false) };
             let text = reader::decode(&bytes).unwrap_or_default();
             add_document(
                 edit,
@@ -53,7 +56,15 @@ impl Search {
                 &text,
             )?;
         }
-        Ok(())
+        Ok(true)
+    }
+}
+
+/// `None` if it is damaged.
+fn sound<T>(read: Result<T, BlobError>) -> Result<Option<T>> {
+    match read {
+        Err(error) if error.is_damage() => Ok(None),
+        read => Ok(Some(read?)),
     }
 }
 

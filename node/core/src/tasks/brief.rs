@@ -28,7 +28,7 @@ impl Node {
 
     /// Its prompt or else its description, then its rules and its patterns, as far as they fit.
     async fn instructions(&self, release: &VerifiedRelease) -> Result<String> {
-        let (bundle, manifest) = (self.blobs.load(release).await?, release.manifest());
+        let (bundle, manifest) = (self.blobs.recall(release).await?, release.manifest());
         let (content, skill) =
             (bundle.content(), |path: &str| path.eq_ignore_ascii_case("skill/skill.md"));
         let mut named = manifest.prompt.iter().map(BundlePath::as_str).chain(layout::PROMPTS);
