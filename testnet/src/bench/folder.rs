@@ -6,6 +6,7 @@ use super::{
     Samples,
     docs::{SETTLED, copy_all},
     milliseconds,
+    observer::peak_megabytes,
     quality::about,
 };
 use crate::{Error, Node, Program, Ran, Result, write_files};
@@ -35,9 +36,14 @@ pub(super) fn measure(
         let (studio, laptop) =
             (Node::started(program, place, "studio")?, Node::started(program, place, "laptop")?);
         studio.befriend(&laptop)?;
-        let ran = Friends { studio, laptop, place, flags: &flags }.run(edited, samples);
-        match ran {
-            Ok(()) => done += 1,
+        let friends = Friends { studio, laptop, place, flags: &flags };
+        match friends.run(edited, samples) {
+            Ok(()) => {
+                for (who, node) in [("publisher", &friends.studio), ("friend", &friends.laptop)] {
+                    samples.add(&format!("peak memory of the {who}"), "MB", peak_megabytes(node)?);
+                }
+                done += 1;
+            }
             // Real documents have examples of secrets. They are still scanned for in the next try.
             Err(Error::Exit { output, .. }) if allow_findings(&output, &mut flags) => {}
             Err(error) => return Err(error),

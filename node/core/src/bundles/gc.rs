@@ -7,9 +7,10 @@ use api::{
     bundles::{Freed, Gc},
 };
 use protocol::{BundleKey, ReleaseKey, VerifiedRelease};
+use rayon::prelude::*;
 use store::{
     blobs::{Garbage, Idle},
-    records::View,
+    records::{Snapshot, View},
 };
 
 use super::unfinished;
@@ -100,10 +101,11 @@ impl Node {
 }
 
 /// Those of `keys` that this node knows, each as its content was checked if it is stored.
-fn releases(view: &impl View, keys: BTreeSet<ReleaseKey>) -> Result<Vec<VerifiedRelease>> {
+fn releases(view: &Snapshot, keys: BTreeSet<ReleaseKey>) -> Result<Vec<VerifiedRelease>> {
     let find = |key| match library::held(view, key)? {
         None => catalog::release(view, key),
         stored => Ok(stored),
     };
-    keys.iter().filter_map(|key| find(key).transpose()).collect()
+    // Each has its signature checked.
+    keys.par_iter().filter_map(|key| find(key).transpose()).collect()
 }

@@ -13,6 +13,8 @@ use crate::{Node, Result, events};
 
 const HOUSEKEEPING: Duration = Duration::from_secs(2);
 const BURST: Duration = Duration::from_secs(1);
+/// For the reply to whatever stored content, and for the friends who fetch it at once.
+const HEAD_START: Duration = Duration::from_millis(25);
 const TRY_EMBEDDING: Duration = Duration::from_secs(10);
 const TRY_AGAIN: Duration = Duration::from_secs(30);
 const VISIT_MIRRORS: Duration = Duration::from_secs(30);
@@ -69,6 +71,7 @@ impl Node {
             let content = async { while !has_content() && events.changed().await.is_ok() {} };
             if timeout(BURST, content).await.is_ok() {
                 self.in_background(Self::expect_texts);
+                sleep(HEAD_START).await;
             }
             seen = *events.borrow_and_update();
             report(self.search.index().await.map(drop));

@@ -23,6 +23,8 @@ const RUNS: usize = 3;
 const INTERACTIVE: f64 = 100.0;
 /// How many times as long it may take with ten times the data.
 const GROWTH: f64 = 12.0;
+/// Times below this many milliseconds vary too much to take a ratio of.
+const NOISE: f64 = 0.5;
 
 pub(super) fn measure(
     program: &Program,
@@ -90,7 +92,7 @@ fn report(sizes: Vec<(u32, Samples)>, samples: &mut Samples) {
         }
     }
     for (small, large) in figures[0].1.iter().zip(&figures[1].1) {
-        if large.median > GROWTH * small.median {
+        if large.median > GROWTH * small.median.max(NOISE) {
             let what = format!("grows too fast: {}", large.what);
             samples.add(&what, "times", large.median / small.median);
         }
