@@ -147,7 +147,7 @@ impl Command {
                 published(out, &paths::ref_or_path(api, &target, publish).await?)
             }
             Self::List { installed, text, limit } => {
-                let none = match installed || text.is_some() {
+                let none = match installed || text.is_some() || limit == Some(0) {
                     true => "no such bundles",
                     false => "no bundles yet; make one with `bundlefabric build FOLDER --name ID`",
                 };

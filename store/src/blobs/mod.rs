@@ -103,7 +103,10 @@ impl Blobs {
     /// For reading many files. It holds a lease.
     pub async fn reader(&self) -> Result<Reader, BlobError> {
         let lease = self.lease().await;
-        Reader::new(self.disk()?, Some(lease)).map_err(self.unopened())
+        // Opening may repair or upgrade the store, which takes long.
+        let is_open = self.0.disk.try_lock().is_ok_and(|it| it.is_some());
+        let disk = if is_open { self.disk() } else { in_place(|| self.disk()) };
+        Reader::new(disk?, Some(lease)).map_err(self.unopened())
     }
 
     /// Closes the index unless it is in use, so that the next process need not repair it.
@@ -118,7 +121,7 @@ impl Blobs {
 
     /// Under the lock, since the file can't be opened again until it is closed.
     fn close_if(&self, test: impl Fn(&mut bool) -> bool) {
-        let mut open = lock(&self.0.disk);
+        let Ok(mut open) = self.0.disk.try_lock() else { return };
         drop(open.take_if(|(disk, used)| test(used) && Arc::strong_count(disk) == 1));
     }
 

@@ -23,7 +23,13 @@ pub(super) fn take_over(dir: &Path, disk: &Arc<Disk>) -> io::Result<()> {
     if !database.exists() {
         return Ok(());
     }
+    // An earlier try that failed has left its copies.
+    if disk.index.lookup()?.all_small()?.is_empty() {
+        disk.packs.all()?.into_keys().try_for_each(|pack| remove(&disk.packs.path(pack)))?;
+    }
     let writer = Writer::new(disk.clone());
+    // iroh-blobs takes this one for granted, and never stores it.
+    writer.add_small(BlobHash::of(&[]), &[])?;
     take_inline(&database, &writer).map_err(io::Error::other)?;
     let mut leftovers = vec![dir.join(PARTIAL)];
     for (hash, path) in disk.data_files()? {
@@ -103,5 +109,23 @@ impl redb::Value for OldHash {
 impl redb::Key for OldHash {
     fn compare(left: &[u8], right: &[u8]) -> Ordering {
         left.cmp(right)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::blobs::tests::store;
+
+    #[tokio::test]
+    async fn the_empty_blob_is_there_and_the_copies_of_a_failed_try_are_not() {
+        let (blobs, dir) = store().await;
+        let pack = dir.path().join("packs/00000007.pack");
+        drop(redb::Database::create(dir.path().join("blobs.db")).unwrap());
+        ["packs", "data"].iter().for_each(|it| fs::create_dir(dir.path().join(it)).unwrap());
+        fs::write(&pack, "copies").unwrap();
+
+        assert!(blobs.reader().await.unwrap().has(BlobHash::of(&[])));
+        assert!(!pack.exists());
     }
 }
