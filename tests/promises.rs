@@ -1,4 +1,4 @@
-//! The promises of docs/architecture.md, each against a peer or a bundle that tries to break it.
+//! The promises of docs/threat-model.md, each against a peer or a bundle that tries to break it.
 
 use std::fs;
 
